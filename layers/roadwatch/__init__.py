@@ -1,0 +1,1 @@
+"""Road-damage monitoring from the phones in ordinary cars."""

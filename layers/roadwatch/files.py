@@ -1,0 +1,42 @@
+"""Where uploads, crops and exports are kept: S3, or a folder on one machine."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from pydantic import BaseModel, Field
+
+LINK_LIFE_S = 3600
+
+
+class UploadForm(BaseModel):
+    """POST `fields`, then the file as the last field `file`, to `url` as multipart/form-data."""
+
+    url: str = Field(description="Absolute, or relative to the API")
+    fields: dict[str, str]
+    max_bytes: int
+
+
+class Files(Protocol):
+    """Keys are paths that roadwatch makes up, never a user's text. A missing one is NotFound."""
+
+    def put(self, key: str, content: bytes | Path) -> None: ...
+
+    def read(self, key: str) -> bytes: ...
+
+    def fetch(self, key: str) -> AbstractContextManager[Path]:
+        """The file on local disk, for as long as the block lasts."""
+
+    def exists(self, key: str) -> bool: ...
+
+    def delete(self, key: str) -> None:
+        """Does nothing if there is no such file."""
+
+    def keys(self, prefix: str) -> Iterator[str]: ...
+
+    def upload_form(self, key: str, max_bytes: int) -> UploadForm:
+        """Lets its holder store this one file, for LINK_LIFE_S."""
+
+    def download_url(self, key: str, name: str) -> str:
+        """Lets its holder save this one file as `name`, for LINK_LIFE_S."""
