@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, String, Text
 
-from roadwatch.store.tables.base import Serial, table
+from roadwatch.store.tables.base import Blob, Serial, table
 
 sites = table(
     "sites",
@@ -36,6 +36,9 @@ sites = table(
     Column("last_seen_ms", BigInteger, nullable=False),
     Column("address", String(300)),
     Column("crop", String(200)),
+    Column("case_number", String(128)),  # of the newest imported 311 case
+    Column("jolt_mps2", Double),  # a robust upper jolt, corrected for speed and device
+    Column("timeline", Blob),  # see evidence_views.timeline
     # The status that an operator last set, and when. Fusion works around it.
     Column("decision", String(16)),
     Column("decided_ms", BigInteger),

@@ -1,0 +1,126 @@
+"""Turns a batch into rows. Plain tuples and no numpy, because the ingest function does this."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import blake2b
+from typing import Any
+from zlib import crc32
+
+from sqlalchemy import Connection, Dialect, Table
+
+from roadwatch import tracks
+from roadwatch.cells import cell_of, cells_near, moved
+from roadwatch.reports import DAMAGE_TYPES, SOURCES, Batch, DetailedReport, Report
+from roadwatch.store.statements import insert_new
+from roadwatch.times import to_ms
+
+Row = tuple[Any, ...]
+
+MOTION, VISION, PERSON = range(len(SOURCES))
+UNSTATED = -1
+
+_TYPE_CODES = {name: code for code, name in enumerate(DAMAGE_TYPES)}
+_SOURCE_CODES = {name: code for code, name in enumerate(SOURCES)}
+_NO_DETAILS = (None,) * 5
+
+
+@dataclass(slots=True)
+class ReportRows:
+    rows: list[Row]
+    cells: set[int]  # all that see any of them
+    sources: set[int]
+    closings: list[dict[str, int]]
+
+
+def report_rows(device_id: int, batch: Batch, upload: int = 0) -> ReportRows:
+    made = ReportRows([], set(), set(), [])
+    trip, occurrences = _trip_code(batch.trip), Counter[str]()
+    detailed = any(isinstance(report, DetailedReport) for report in batch.reports)
+    for report in batch.reports:
+        lat, lon, source = report.lat, report.lon, _source_code(report)
+        time_ms = None if report.time is None else to_ms(report.time)
+        facts = (
+            lat, lon, _TYPE_CODES[report.type], report.confidence, source, report.accuracy_m,
+            report.heading_deg, report.speed_mps, report.peak_accel_mps2, report.ahead_m,
+        )  # fmt: skip
+        details = _details(report) if detailed else ()
+        if report.id is not None:
+            key = digest(f"{upload} id {report.id}")
+        else:
+            # Identical reports in one batch are all kept; the same batch again adds none.
+            content = f"{upload} {trip} {time_ms} {facts} {getattr(report, 'case', None)}"
+            occurrences[content] += 1
+            key = digest(f"{content} {occurrences[content]}")
+        if report.ahead_m and report.heading_deg is not None:
+            cell = cell_of(*moved(lat, lon, report.heading_deg, report.ahead_m))
+        else:
+            cell = cell_of(lat, lon)
+        if time_ms is None:
+            time_ms = batch.received_ms
+        made.rows.append((device_id, key, cell, upload, trip, time_ms, *facts, *details))
+        made.cells.add(cell)
+        made.cells.update(cells_near(lat, lon, lat, lon))
+        made.sources.add(source or MOTION)
+        if details and details[0] is not None:
+            made.closings.append({"key": key, "closed": details[0]})
+    return made
+
+
+def piece_rows(device_id: int, batch: Batch, upload: int = 0) -> list[Row]:
+    trip, sensors = _trip_code(batch.trip), UNSTATED
+    if batch.sensors is not None:
+        sensors = sum(1 << _SOURCE_CODES[sensor] for sensor in set(batch.sensors))
+    seed = crc32(f"{upload} {trip} {sensors}".encode())
+    return [
+        (cell, start_ms, device_id, crc32(points, seed) >> 1, upload, trip, sensors, points)
+        for cell, start_ms, _, points in tracks.cut(batch.track)
+    ]
+
+
+def warning_rows(device_id: int, batch: Batch) -> list[Row]:
+    if not batch.warned:
+        return []
+    times = [to_ms(fix["time"]) for fix in batch.track] or [batch.received_ms]
+    span = (min(times), max(times))
+    return [(site_id, device_id, *span) for site_id in sorted(set(batch.warned))]
+
+
+def insert_rows(db: Connection, table: Table, rows: Sequence[Row]) -> int:
+    """Insert tuples of the table's leading columns, and count those whose key was free."""
+    if not rows:
+        return 0
+    return db.exec_driver_sql(_insert_sql(db.dialect, table, len(rows[0])), rows).rowcount
+
+
+def digest(text: str) -> int:
+    """63 bits: a device would need billions of reports before two were likely to collide."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
+
+
+@cache
+def _insert_sql(dialect: Dialect, table: Table, width: int) -> str:
+    # Compiled once and run on tuples: SQLAlchemy's own binding costs more than the insert.
+    positional = type(dialect)(paramstyle="qmark" if dialect.name == "sqlite" else "format")  # type: ignore[call-arg]
+    names = [column.name for column in table.columns][:width]
+    return str(insert_new(table).compile(dialect=positional, column_keys=names))
+
+
+def _trip_code(trip: str | None) -> int:
+    return 0 if trip is None else crc32(trip.encode()) >> 1 or 1
+
+
+def _source_code(report: Report) -> int | None:
+    if report.source is not None:
+        return _SOURCE_CODES[report.source]
+    if report.peak_accel_mps2 is not None:
+        return MOTION
+    return None if report.ahead_m is None else VISION
+
+
+def _details(report: Report) -> Row:
+    if not isinstance(report, DetailedReport):
+        return _NO_DETAILS
+    closed_ms = None if report.closed is None else to_ms(report.closed)
+    return closed_ms, report.severity, report.depth_cm, report.case, report.crop

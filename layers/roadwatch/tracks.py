@@ -1,0 +1,117 @@
+"""Makes a track small: only the fixes that give it its shape, cut into a piece for each cell."""
+
+import math
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from roadwatch.cells import cells_near, moved, wrapped
+from roadwatch.geo import METRES_PER_DEGREE
+from roadwatch.reports import Fix
+from roadwatch.times import from_ms, to_ms
+
+# Between fixes further apart than this, nobody knows which streets the phone took.
+MAX_GAP_S = 30.0
+MAX_STEP_M = 600.0
+MAX_ACCURACY_M = 50.0  # a worse fix came from a mast, not from satellites
+TOLERANCE_M = 3.0  # under the error of a fix
+CAMERA_RANGE_M = 20.0
+
+# Milliseconds since the piece began, then latitude and longitude in UNITS_PER_DEGREE.
+POINT = struct.Struct("<iii")
+UNITS_PER_DEGREE = 10_000_000
+
+_STRIDE = 8
+_MAX_PIECE_S = 3600.0
+
+Point = tuple[float, float, float]  # Unix seconds, latitude, longitude
+
+
+class Piece(NamedTuple):
+    """An unbroken stretch of a track, in and around one cell."""
+
+    cell: int
+    start_ms: int
+    end_ms: int
+    points: bytes
+
+
+def cut(track: Sequence[Fix]) -> Iterator[Piece]:
+    points = sorted(
+        (fix["time"].timestamp(), fix["lat"], fix["lon"])
+        for fix in track
+        if (fix.get("accuracy_m") or 0) <= MAX_ACCURACY_M
+    )
+    if points:
+        kept = _thinned(points)
+        for cell, first, last in _stretches(kept):
+            yield _packed(cell, kept[first : last + 1])
+
+
+def field_of_view(photo: Fix) -> list[Fix]:
+    """The road that one photo shows, as a track along it, where its heading is known."""
+    heading_deg = photo.get("heading_deg")
+    if heading_deg is None:
+        return [photo]
+    lat, lon = moved(photo["lat"], photo["lon"], heading_deg, CAMERA_RANGE_M)
+    return [photo, Fix(time=from_ms(to_ms(photo["time"]) + 2000), lat=lat, lon=lon)]
+
+
+def _thinned(points: list[Point]) -> list[Point]:
+    """Drop the fixes that steady driving between their neighbours would predict."""
+    kept = [points[0]]
+    tolerance = TOLERANCE_M / METRES_PER_DEGREE
+
+    def keep(first: int, last: int) -> None:
+        if last - first > 1:
+            middle = (first + last) // 2
+            time_a, lat_a, lon_a = points[first]
+            time_m, lat_m, lon_m = points[middle]
+            time_b, lat_b, lon_b = points[last]
+            share = (time_m - time_a) / (time_b - time_a or 1)
+            north = lat_a + share * (lat_b - lat_a) - lat_m
+            east = (lon_a + share * (lon_b - lon_a) - lon_m) * math.cos(math.radians(lat_m))
+            if time_b - time_a > MAX_GAP_S / 3 or math.hypot(north, east) > tolerance:
+                keep(first, middle)
+                keep(middle, last)
+                return
+        kept.append(points[last])
+
+    for start in range(0, len(points) - 1, _STRIDE):
+        keep(start, min(start + _STRIDE, len(points) - 1))
+    return kept
+
+
+def _stretches(points: list[Point]) -> Iterator[tuple[int, int, int]]:
+    """Each cell with the first and last index of a run of steps that come near it."""
+    runs: dict[int, list[int]] = {}
+    # The first point is paired with itself, so that a lone fix is kept too.
+    for index, (before, point) in enumerate(pairwise([points[0], *points])):
+        (time_a, lat_a, lon_a), (time_b, lat_b, lon_b) = before, point
+        north, east = lat_b - lat_a, wrapped(lon_b - lon_a)
+        step_m = math.hypot(north, east * math.cos(math.radians(lat_a))) * METRES_PER_DEGREE
+        first = index - 1
+        if index == 0 or time_b - time_a > MAX_GAP_S or step_m > MAX_STEP_M:
+            first, lat_a, lon_a, north, east = index, lat_b, lon_b, 0, 0
+        south = lat_a if north > 0 else lat_b
+        west = lon_a if east > 0 else lon_b
+        for cell in cells_near(south, west, south + abs(north), west + abs(east)):
+            run = runs.get(cell)
+            if run and run[1] == first and time_b - points[run[0]][0] < _MAX_PIECE_S:
+                run[1] = index
+            else:
+                if run:
+                    yield cell, run[0], run[1]
+                runs[cell] = [first, index]
+    for cell, (first, last) in runs.items():
+        yield cell, first, last
+
+
+def _packed(cell: int, points: list[Point]) -> Piece:
+    start_s, scale, pack = points[0][0], UNITS_PER_DEGREE, POINT.pack
+    packed = [
+        pack(round((time_s - start_s) * 1000), round(lat * scale), round(lon * scale))
+        for time_s, lat, lon in points
+    ]
+    return Piece(cell, round(start_s * 1000), round(points[-1][0] * 1000), b"".join(packed))
