@@ -1,0 +1,124 @@
+"""Decodes a picture once: upright, in RGB, and no larger than the models need."""
+
+import io
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+import pi_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from roadwatch.errors import BadInput, TooLarge
+from roadwatch.formats.exif import read_shot
+from roadwatch.shots import MAX_PICTURE_BYTES, Shot
+
+LEAST_SIDE_PX = 448
+# A JPEG is decoded at an eighth of its size. Every other format is first decoded whole.
+MAX_JPEG_PIXELS = 120_000_000
+MAX_OTHER_PIXELS = 65_000_000
+
+_FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "BMP")
+_TURNS = {  # by EXIF orientation; from 5 on, width and height change places
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+pi_heif.register_heif_opener(depth_images=False, aux_images=False)
+# The limits above stand in for Pillow's warning, and a damaged tag is simply a missing one.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    image: Image.Image  # upright RGB, perhaps smaller than `size`
+    size: tuple[int, int]  # width and height of the full, upright picture
+    shot: Shot = field(default_factory=Shot)
+    elapsed_s: float | None = None  # for a frame: its time from the start of the video
+
+
+def read_picture(
+    source: Path | bytes, name: str | None = None, least_side: int = LEAST_SIDE_PX
+) -> Picture:
+    """The picture, shrunk by a whole factor that leaves its short side at least `least_side`."""
+    name = name or (str(source) if isinstance(source, Path) else "the picture")
+    try:
+        file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+    except OSError as error:
+        raise BadInput(f"{name}: {error.strerror}") from None
+    with file:
+        try:
+            return _decode(file, name, least_side)
+        except BadInput:
+            raise
+        except UnidentifiedImageError:
+            raise BadInput(f"{name}: not a JPEG, HEIC, PNG, WebP, TIFF or BMP picture") from None
+        except Image.DecompressionBombError:
+            raise _too_many_pixels(name, MAX_JPEG_PIXELS) from None
+        except Exception as error:  # decoders raise nearly every built-in error on bad bytes
+            cause = " ".join(str(error).split())
+            raise BadInput(f"{name}: the picture is cut off or damaged ({cause})") from None
+
+
+def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
+    """The pixels alone: no EXIF, XMP, comment or colour profile goes with them."""
+    bare = image.copy()
+    bare.info = {}
+    encoded = io.BytesIO()
+    bare.save(encoded, "JPEG", quality=quality)
+    return encoded.getvalue()
+
+
+def _decode(file: BinaryIO, name: str, least_side: int) -> Picture:
+    length = file.seek(0, io.SEEK_END)
+    if length == 0:
+        raise BadInput(f"{name}: the file is empty")
+    if length > MAX_PICTURE_BYTES:
+        raise TooLarge(f"{name}: larger than the limit of {MAX_PICTURE_BYTES // 10**6} MB")
+    opened = Image.open(file, formats=_FORMATS)
+    width, height = opened.size
+    is_jpeg = opened.format in ("JPEG", "MPO")
+    if width * height > (limit := MAX_JPEG_PIXELS if is_jpeg else MAX_OTHER_PIXELS):
+        raise _too_many_pixels(name, limit)
+    if is_jpeg:
+        opened.draft("RGB", (least_side, least_side))
+    opened.load()
+
+    image = _as_rgb(opened)
+    if (factor := min(image.size) // least_side) > 1:
+        image = image.reduce(factor)
+    exif = _exif_of(opened)
+    orientation = exif.get(ExifTags.Base.Orientation)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+        if orientation >= 5:
+            width, height = height, width
+    return Picture(name, image, (width, height), read_shot(exif))
+
+
+def _exif_of(image: Image.Image) -> Image.Exif:
+    try:
+        return image.getexif()
+    except Exception:  # the pixels are still good
+        return Image.Exif()
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+        image = image.convert("I").point(lambda level: level / 257).convert("L")
+    if image.has_transparency_data:  # what lies under a clear pixel is not part of the picture
+        clear = image.convert("RGBA")
+        image = Image.new("RGB", clear.size, "grey")
+        image.paste(clear, mask=clear)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _too_many_pixels(name: str, limit: int) -> TooLarge:
+    return TooLarge(f"{name}: more than the limit of {limit // 10**6} megapixels")

@@ -1,0 +1,51 @@
+"""Where, when and how a picture was taken. Light enough for the API, which never opens one."""
+
+from pathlib import PurePath
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from roadwatch.reports import NO_FIX, Accuracy, Heading, Latitude, Longitude, Speed, Time, number
+
+MAX_PICTURE_BYTES = 100_000_000
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".png", ".webp", ".tif", ".tiff", ".bmp"}
+VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts"}
+
+
+def is_picture(path: PurePath) -> bool:
+    return path.suffix.lower() in PICTURE_SUFFIXES
+
+
+def is_video(path: PurePath) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+class Shot(BaseModel, frozen=True, extra="forbid"):
+    """From a picture's EXIF, or from the request that uploads it. Anything may be unknown."""
+
+    time: Time | None = None
+    lat: Latitude | None = None
+    lon: Longitude | None = None
+    accuracy_m: Accuracy | None = None
+    heading_deg: Heading | None = Field(None, description="Where the camera points")
+    speed_mps: Speed | None = None
+    focal_35mm: Annotated[float, number(5, 2000)] | None = Field(
+        None, description="The lens's 35 mm equivalent focal length"
+    )
+
+    @model_validator(mode="after")
+    def _has_a_whole_position_or_none(self) -> Self:
+        if (self.lat is None) != (self.lon is None):
+            raise ValueError("position: give both lat and lon, or neither")
+        if self.lat == 0 and self.lon == 0:
+            raise ValueError(NO_FIX)
+        return self
+
+    def over(self, other: "Shot") -> "Shot":
+        """What this one knows, and the rest from `other`."""
+        known = {
+            name: value for name in Shot.model_fields if (value := getattr(self, name)) is not None
+        }
+        if self.lat is not None:  # an accuracy belongs to its own fix
+            known["accuracy_m"] = self.accuracy_m
+        return other.model_copy(update=known)

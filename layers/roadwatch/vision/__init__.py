@@ -1,0 +1,1 @@
+"""Road damage in pictures. Pure: arrays in, values out."""

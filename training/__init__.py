@@ -1,0 +1,1 @@
+"""Makes the models in onnx_models/. Never deployed."""

@@ -1,0 +1,1 @@
+"""What every picture model shares: a backbone, lighting changes, the loop and the export."""

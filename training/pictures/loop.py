@@ -1,0 +1,151 @@
+"""The training loop: mixed precision, averaged weights, checkpoints, and a schedule by the clock."""
+
+import copy
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+Model = TypeVar("Model", bound=nn.Module)
+Batch = tuple[
+    Tensor, ...
+]  # the pictures first, as (N, H, W, 3) bytes; then whatever the loss needs
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+CHECKPOINT_EVERY_S = 120
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The learning rate follows the clock, so a run ends on time on any machine, at any load."""
+
+    minutes: float
+    learning_rate: float = 2e-3
+    backbone_share: float = 0.25  # of the learning rate, for the parameters under `model.backbone`
+    weight_decay: float = 0.05
+    validations: int = 8
+
+    def rate_at(self, progress: float) -> float:
+        warm_up = min(1.0, 0.05 + progress / 0.02)
+        return self.learning_rate * warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * progress)))
+
+
+def as_input(pixels: Tensor) -> Tensor:
+    """(N, H, W, 3) bytes as (N, 3, H, W) floats: channels-last, with no copy to make it so."""
+    return pixels.to(DEVICE).permute(0, 3, 1, 2).float()
+
+
+def autocast() -> torch.autocast:
+    """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
+    if DEVICE.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+
+
+def fit(
+    model: Model,
+    batches: Iterator[Batch],
+    loss_of: Callable[..., Tensor],
+    schedule: Schedule,
+    checkpoint: Path,
+    validate: Callable[[Model], str] | None = None,
+    compiled: bool = False,
+) -> Model:
+    """Trains `model`, or goes on from `checkpoint`, and returns the average of its late weights.
+
+    The loss is `loss_of(model(pictures), *rest_of_the_batch)`. `validate` only reports: the result
+    is always the last average, so no epoch is picked on validation data.
+    """
+    torch.set_flush_denormal(True)
+    model.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    average = copy.deepcopy(model).eval()
+    optimizer = _optimizer(model, schedule)
+    parts: dict[str, Any] = {"model": model, "average": average, "optimizer": optimizer}
+    steps, spent_s, total_s = 0, 0.0, 60 * schedule.minutes
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=DEVICE)
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+        steps, spent_s = saved["steps"], saved["spent_s"]
+        print(f"{checkpoint}: going on from minute {spent_s / 60:.1f}", file=sys.stderr)
+
+    forward = torch.compile(model) if compiled else model
+    pairs = [
+        (mean, value)
+        for mean, value in zip(
+            average.state_dict().values(), model.state_dict().values(), strict=True
+        )
+        if value.is_floating_point()
+    ]
+    means, values = [mean for mean, _ in pairs], [value for _, value in pairs]
+    losses: list[float] = []
+    started, saved_s, reported_s = time.monotonic() - spent_s, spent_s, spent_s
+    model.train()
+    while spent_s < total_s:
+        for group in optimizer.param_groups:
+            group["lr"] = group["share"] * schedule.rate_at(spent_s / total_s)
+        pictures, *targets = next(batches)
+        with autocast():
+            outputs = forward(as_input(pictures))
+        loss = loss_of(outputs, *(target.to(DEVICE) for target in targets))
+        optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(model.parameters(), 5.0, error_if_nonfinite=True, foreach=True)
+        optimizer.step()
+        steps += 1
+        # The average spans about the last tenth of the steps so far.
+        torch._foreach_lerp_(means, values, 10 / (10 + steps))
+        losses.append(loss.item())
+
+        spent_s = time.monotonic() - started
+        if spent_s >= min(total_s, saved_s + CHECKPOINT_EVERY_S):
+            state = {name: part.state_dict() for name, part in parts.items()}
+            _save(state | {"steps": steps, "spent_s": spent_s}, checkpoint)
+            rate = len(losses) * len(pictures) / (spent_s - saved_s)
+            line = f"minute {spent_s / 60:5.1f}  step {steps}  {rate:.1f} pictures/s"
+            line += f"  loss {sum(losses) / len(losses):.3f}"
+            if validate and spent_s >= min(total_s, reported_s + total_s / schedule.validations):
+                with torch.no_grad():
+                    line += f"  {validate(average)}"
+                reported_s = spent_s
+            print(line, file=sys.stderr, flush=True)
+            saved_s, losses = spent_s, []
+    return average
+
+
+def load_average(model: Model, checkpoint: Path) -> Model:
+    """Gives `model` the averaged weights of a run, finished or not."""
+    model.load_state_dict(torch.load(checkpoint, map_location="cpu")["average"])
+    return model
+
+
+def _optimizer(model: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            share = schedule.backbone_share if name.startswith("backbone.") else 1.0
+            decay = schedule.weight_decay if parameter.ndim > 1 else 0.0
+            groups.setdefault((share, decay), []).append(parameter)
+    return torch.optim.AdamW(
+        [
+            {"params": group, "share": key[0], "weight_decay": key[1]}
+            for key, group in groups.items()
+        ],
+        fused=True,
+    )
+
+
+def _save(state: dict[str, Any], checkpoint: Path) -> None:
+    """A run that is killed while saving keeps its previous checkpoint."""
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    partial = checkpoint.with_suffix(".partial")
+    torch.save(state, partial)
+    partial.replace(checkpoint)
