@@ -48,6 +48,19 @@ class Unavailable(TryLater):
     """The database, the file store or another service is not answering."""
 
 
+# The HTTP status of each. The API reads this one way, and the client the other.
+STATUS: dict[type[RoadwatchError], int] = {
+    BadInput: 400,
+    Unauthenticated: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    RateLimited: 429,
+    Unavailable: 503,
+}
+
+
 def describe(problem: ErrorDetails, skip: int = 0) -> str:
     """One validation problem as "field: cause". The value is left out: it may be a position."""
     field = ".".join(str(part) for part in problem["loc"][skip:])

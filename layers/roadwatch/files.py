@@ -1,13 +1,17 @@
 """Where uploads, crops and exports are kept: S3, or a folder on one machine."""
 
+import hashlib
+import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 LINK_LIFE_S = 3600
+UPLOADS = "uploads/"  # a file that arrives under this prefix starts the job that it is named after
 
 
 class UploadForm(BaseModel):
@@ -40,3 +44,11 @@ class Files(Protocol):
 
     def download_url(self, key: str, name: str) -> str:
         """Lets its holder save this one file as `name`, for LINK_LIFE_S."""
+
+
+def content_id(content: bytes | Path, options: object = None) -> str:
+    """The same for the same file sent with the same options, whatever it is called."""
+    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(to_json(options))
+    return digest.hexdigest()

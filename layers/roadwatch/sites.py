@@ -11,6 +11,8 @@ from roadwatch.times import rfc3339
 
 Status = Literal["candidate", "confirmed", "repaired", "dismissed"]
 Work = Literal["scheduled", "awaiting_verification"]
+ActionName = Literal["confirm", "dismiss", "schedule", "unschedule", "repair", "reopen", "note"]
+DismissReason = Literal["false_alarm", "will_not_fix", "not_our_road", "duplicate", "other"]
 SiteId = Annotated[int, Field(ge=1, le=2**53)]
 STATUSES: tuple[Status, ...] = get_args(Status)
 

@@ -93,4 +93,4 @@ def history(db: Connection, site_id: int) -> Sequence[RowMapping]:
 
 def count_by_status(db: Connection) -> dict[str, int]:
     query = select(sites.c.status, func.count()).where(*SiteFilter().conditions())
-    return {status: count for status, count in db.execute(query.group_by(sites.c.status))}
+    return dict(db.execute(query.group_by(sites.c.status)).all())

@@ -39,6 +39,7 @@ invites = table(
     Column("token_hash", String(64), nullable=False, unique=True),
     Column("created_ms", BigInteger, nullable=False),
     Column("expires_ms", BigInteger, nullable=False),
+    Column("last_seen_ms", BigInteger),
     Column("revoked_ms", BigInteger),
     Column("rate_window", BigInteger, nullable=False, default=0),
     Column("rate_used", Integer, nullable=False, default=0),

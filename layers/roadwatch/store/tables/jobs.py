@@ -8,7 +8,7 @@ jobs = table(
     "jobs",
     Column("id", String(32), primary_key=True),
     Column("kind", String(32), nullable=False),
-    Column("device_id", Integer, nullable=False),
+    Column("device_id", Integer, nullable=False),  # 0 for an export, a backup and the like
     Column("repeat_key", String(128), nullable=False),  # the same key again is the same job
     Column("name", String(255), nullable=False),
     Column("options", JSON, nullable=False),
@@ -19,6 +19,7 @@ jobs = table(
     Column("output_name", String(255)),
     Column("attempts", Integer, nullable=False, default=0),
     Column("due_ms", BigInteger),  # when to look at it next; null once it has ended
+    Column("upload_by_ms", BigInteger, nullable=False),  # when to stop waiting for its file
     Column("created_ms", BigInteger, nullable=False),
     Column("finished_ms", BigInteger),
     UniqueConstraint("device_id", "kind", "repeat_key"),

@@ -1,0 +1,61 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+UV := $(BIN)/uv
+SYNC := $(UV) sync --quiet --frozen --inexact
+EXPORT := $(UV) export --quiet --frozen --no-emit-project --no-header --no-annotate
+LAYERS := api clustering inference
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+
+.PHONY: install install-dev install-all demo test test-training check-data bench lint lock mysql
+
+install: $(UV)
+	$(SYNC)
+
+install-dev: $(UV)
+	$(SYNC) --group dev
+
+install-all: $(UV)
+	$(SYNC) --all-groups
+
+demo: install
+	$(BIN)/roadwatch demo
+
+test: install-dev mysql
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --ignore tests/training --ignore tests/real_data
+
+test-training: install-all
+	$(BIN)/pytest tests/training
+
+check-data: install-all
+	ROADWATCH_TEST_DATA=$(abspath $(DATA)) $(BIN)/pytest tests/real_data
+
+bench: install-all mysql
+	$(BIN)/python -m bench --data $(DATA)
+
+lint: install-all
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Dependencies are declared in pyproject.toml alone. Everything here is generated from it.
+lock: $(UV)
+	$(UV) lock --quiet
+	$(EXPORT) --no-hashes --output-file requirements.txt
+	echo "-e ." >> requirements.txt
+	$(foreach layer,$(LAYERS),$(EXPORT) --only-group $(layer)-layer --output-file layers/$(layer).txt &&) true
+
+mysql:
+ifneq ($(CONDA),)
+	@test -x .tools/mysql/bin/mysqld || $(CONDA) create --yes --quiet --prefix $(CURDIR)/.tools/mysql \
+		--override-channels --channel conda-forge 'mysql-server=8.4'
+else
+	@command -v mysqld >/dev/null || echo "The MySQL tests need mysqld 8.4, or micromamba to fetch it."
+endif
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "roadwatch needs Python 3.11 or later: run make with PYTHON=/path/to/it"; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv

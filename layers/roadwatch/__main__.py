@@ -1,0 +1,3 @@
+from roadwatch.cli.main import main
+
+main()

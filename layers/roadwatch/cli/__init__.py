@@ -1,0 +1,1 @@
+"""The `roadwatch` command. Its modules import what is heavy only when a command runs."""

@@ -1,0 +1,37 @@
+"""Accepts a phone's batch."""
+
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from roadwatch.batches import Rejection, check_batch
+from roadwatch.service.access import charge_device
+from roadwatch.store import evidence
+from roadwatch.store.database import Connection
+from roadwatch.town import Town
+
+
+class Receipt(TypedDict):
+    accepted: int
+    duplicates: int
+    rejected: list[Rejection]
+    rejected_fixes: NotRequired[list[Rejection]]
+
+
+def accept_batch(town: Town, device_id: int, document: Any) -> Receipt:
+    """Store what is valid in parsed JSON. It returns only after the commit."""
+    checked = check_batch(document)
+    batch = checked.batch
+    items = (
+        len(batch.reports) + len(batch.track) + len(checked.rejected) + len(checked.rejected_fixes)
+    )
+
+    def store(db: Connection) -> evidence.Stored:
+        charge_device(db, device_id, items)
+        return evidence.add_batches(db, [(device_id, batch)])[0]
+
+    accepted, duplicates = town.database.write(store)
+    receipt = Receipt(accepted=accepted, duplicates=duplicates, rejected=checked.rejected)
+    if checked.rejected_fixes:
+        receipt["rejected_fixes"] = checked.rejected_fixes
+    return receipt

@@ -1,0 +1,83 @@
+"""Shows sites, to each caller only those that it may see."""
+
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from roadwatch.errors import Forbidden, NotFound
+from roadwatch.service.access import Caller, shown
+from roadwatch.sites import SiteFeature, explain, site_feature
+from roadwatch.store import evidence_views, sites
+from roadwatch.store.sites import SiteFilter
+from roadwatch.times import rfc3339
+from roadwatch.town import Town
+
+
+class Event(BaseModel):
+    time: str
+    event: str
+    actor: str
+    note: str | None
+
+
+class Day(BaseModel):
+    day: str
+    hits: int
+    misses: int
+
+
+class SiteStory(BaseModel):
+    site: SiteFeature
+    explanation: str
+    has_crop: bool
+    days: list[Day]
+    history: list[Event]
+
+
+def visible_to(caller: Caller, wanted: SiteFilter) -> SiteFilter:
+    """A candidate may be one person's one trip, so only operators see more than confirmed sites."""
+    if caller.role == "operator":
+        return wanted
+    if wanted.statuses and "confirmed" not in wanted.statuses:
+        raise Forbidden("status: only an operator's key sees sites that are not confirmed")
+    return replace(wanted, statuses=["confirmed"])
+
+
+def find_sites(
+    town: Town, caller: Caller, wanted: SiteFilter, cursor: str | None, size: int
+) -> tuple[list[SiteFeature], str | None]:
+    """A page of sites, and the cursor of the next."""
+    with town.database.reading() as db:
+        page = sites.page(db, visible_to(caller, wanted), cursor, size)
+    return [site_feature(row) for row in page.rows], page.next_cursor
+
+
+def read_site(town: Town, caller: Caller, site_id: int) -> SiteFeature:
+    """The site, or the one that it was merged into."""
+    with town.database.reading() as db:
+        row = sites.resolve(db, site_id)
+    if caller.role != "operator" and row["status"] != "confirmed":
+        raise NotFound(f"there is no site {site_id}")
+    return site_feature(row)
+
+
+def read_story(town: Town, site_id: int) -> SiteStory:
+    with town.database.reading() as db:
+        row = sites.resolve(db, site_id)
+        days, history = evidence_views.timeline(db, row["id"]), sites.history(db, row["id"])
+    site = site_feature(row)
+    return SiteStory(
+        site=site,
+        explanation=explain(site["properties"]),
+        has_crop=row["crop"] is not None,
+        days=[Day(day=rfc3339(day.day_ms)[:10], hits=day.hits, misses=day.misses) for day in days],
+        history=[Event(**shown(entry)) for entry in history],
+    )
+
+
+def read_crop(town: Town, site_id: int) -> bytes:
+    with town.database.reading() as db:
+        key = sites.resolve(db, site_id)["crop"]
+    if key is None:
+        raise NotFound(f"site {site_id} has no picture")
+    return town.files.read(key)

@@ -1,0 +1,41 @@
+"""Counts of what is stored, and of what is waiting."""
+
+from pydantic import BaseModel, Field
+
+from roadwatch import __version__
+from roadwatch.sites import STATUSES
+from roadwatch.store import access, evidence_views, jobs, sites
+from roadwatch.times import now_ms
+from roadwatch.town import Town
+
+
+class Status(BaseModel):
+    version: str
+    reports: int
+    sites: int
+    sites_by_status: dict[str, int]
+    devices: int
+    jobs_by_status: dict[str, int]
+    cells_waiting: int = Field(description="Cells with evidence that the map does not show yet")
+    fusion_lag_s: int = Field(description="How long the oldest of them has waited")
+
+
+def read_status(town: Town) -> Status:
+    with town.database.reading() as db:
+        evidence, by_status = evidence_views.counts(db), sites.count_by_status(db)
+        oldest_ms = evidence.oldest_news_ms
+        return Status(
+            version=__version__,
+            reports=evidence.reports,
+            sites=sum(by_status.values()),
+            sites_by_status={status: by_status.get(status, 0) for status in STATUSES},
+            devices=access.count_devices(db),
+            jobs_by_status=jobs.count_by_status(db),
+            cells_waiting=evidence.cells_waiting,
+            fusion_lag_s=(now_ms() - oldest_ms) // 1000 if oldest_ms else 0,
+        )
+
+
+def check_database(town: Town) -> None:
+    with town.database.reading() as db:
+        access.listed(db, access.operator_keys, most=1)
