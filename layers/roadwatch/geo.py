@@ -35,6 +35,11 @@ class Box(NamedTuple):
             raise BadInput("bbox: south and north must lie between -90 and 90, south first")
         return box
 
+    def holds(self, lat: float, lon: float) -> bool:
+        return self.south <= lat <= self.north and any(
+            half.west <= lon <= half.east for half in self.halves()
+        )
+
     def halves(self) -> list["Box"]:
         """The box itself, or its parts on each side of the date line."""
         if self.west <= self.east:

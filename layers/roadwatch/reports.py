@@ -41,7 +41,7 @@ NO_FIX = "position: 0,0 is what a receiver gives when it has no fix"
 IN_THE_FUTURE = "time: more than a day ahead of the server's clock"
 
 
-def _canonical_type(name: Any) -> Any:
+def canonical_type(name: Any) -> Any:
     if name in DAMAGE_TYPES or not isinstance(name, str):
         return name
     spelled = name.strip().lower().replace(" ", "_").replace("-", "_")
@@ -96,7 +96,7 @@ class Report(BaseModel):
 
     lat: Latitude
     lon: Longitude
-    type: Annotated[DamageType, BeforeValidator(_canonical_type)]
+    type: Annotated[DamageType, BeforeValidator(canonical_type)]
     confidence: Annotated[float, number(0, 1)]
     id: Identifier | None = Field(None, description="Unique for its device: a repeat is dropped")
     time: Time | None = Field(None, description="Default: when received")

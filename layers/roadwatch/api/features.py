@@ -2,39 +2,17 @@
 
 from typing import Generic, Literal, TypeVar
 
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from roadwatch.api.request import GEOJSON, Request
-from roadwatch.api.routing import CommaList, Query
-from roadwatch.geo import Box
-from roadwatch.reports import DamageType, Time
-from roadwatch.sites import Status, Work
-from roadwatch.store.sites import SiteFilter
-from roadwatch.times import to_ms
+from roadwatch.api.routing import Query
+from roadwatch.service.site_search import SiteSearch
 
 Feature = TypeVar("Feature")
 
 
-class SiteQuery(Query):
-    bbox: str | None = Field(None, description="West,south,east,north in degrees")
-    status: CommaList[Status] = Field([])
-    type: CommaList[DamageType] = Field([], description="The site's commonest type")
-    work: CommaList[Work] = Field([])
-    min_severity: int | None = Field(None, ge=1, le=5)
-    since: Time | None = Field(None, description="Last seen at or after")
-    until: Time | None = Field(None, description="First seen at or before")
-
-    def filter(self) -> SiteFilter:
-        return SiteFilter(
-            box=None if self.bbox is None else Box.parse(self.bbox),
-            statuses=self.status,
-            types=self.type,
-            works=self.work,
-            min_severity=self.min_severity,
-            seen_after_ms=to_ms(self.since) if self.since else None,
-            seen_before_ms=to_ms(self.until) if self.until else None,
-        )
+class SiteQuery(SiteSearch, Query):
+    """The filters on sites, in a query string."""
 
 
 class Link(TypedDict):

@@ -12,13 +12,12 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
 
 from roadwatch.api.request import Reply, Request
 from roadwatch.errors import NotFound, describe, invalid
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Item = TypeVar("Item")
 
 # "public" is a caller with no key, let in only where the town has made confirmed sites public.
 Callers = frozenset[Literal["anyone", "public", "device", "operator"]]
@@ -30,9 +29,6 @@ SITE_READERS: Callers = KEY_HOLDERS | {"public"}
 
 MAX_PAGE = 5000  # of sites, well inside Lambda's 6 MB
 
-CommaList = Annotated[
-    list[Item], BeforeValidator(lambda text: text.split(",") if isinstance(text, str) else text)
-]
 PageSize = Annotated[
     int,
     Field(ge=1, description=f"A larger value than {MAX_PAGE} is taken as {MAX_PAGE}"),

@@ -13,10 +13,14 @@ from roadwatch.errors import RoadwatchError
 
 # Each module has a `commands = typer.Typer()`. This is their order in --help.
 MODULES = [
+    "demo",
     "serve",
     "access",
+    "imports",
+    "exports",
     "sites",
     "status",
+    "doctor",
 ]
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)

@@ -16,5 +16,13 @@ class JobKind:
 
 
 KINDS: dict[str, JobKind] = {
+    "import": JobKind(
+        "roadwatch.service.imports:run_import",
+        "roadwatch.formats.reports.options:ImportOptions",
+        max_bytes=1000 * MB,
+    ),
+    "export": JobKind(
+        "roadwatch.service.exports:run_export", "roadwatch.service.exports:ExportOptions"
+    ),
     "reinfer": JobKind("roadwatch.service.job_runner:reinfer"),
 }

@@ -26,6 +26,7 @@ class SiteFilter:
     min_severity: int | None = None
     seen_after_ms: int | None = None
     seen_before_ms: int | None = None
+    ids: Sequence[int] = ()
 
     def conditions(self) -> list[ColumnElement[bool]]:
         """All but the box, which each query handles in the way that suits its index."""
@@ -44,6 +45,8 @@ class SiteFilter:
             found.append(column.last_seen_ms >= self.seen_after_ms)
         if self.seen_before_ms is not None:
             found.append(column.first_seen_ms <= self.seen_before_ms)
+        if self.ids:
+            found.append(column.id.in_(self.ids))
         return found
 
 

@@ -10,7 +10,9 @@ INGEST = [
 ]
 QUERY = [
     "access",
+    "exports",
     "jobs",
+    "map",
     "meta",
     "sites",
 ]

@@ -1,0 +1,73 @@
+"""`roadwatch import`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from pydantic import ValidationError
+
+from roadwatch.cli.common import Json, Key, Url, connect
+from roadwatch.errors import BadInput, describe
+
+commands = typer.Typer()
+
+
+@commands.command("import")
+def import_files(
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")],
+    type: Annotated[str | None, typer.Option(help="For rows with none, as pothole.")] = None,
+    confidence: Annotated[float | None, typer.Option(help="For rows with none: 0 to 1.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(help="For times with none, as America/Chicago or +01:00.")
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="Where no date in the file shows it.")
+    ] = None,
+    time: Annotated[str | None, typer.Option(help="For rows with none. Default: now.")] = None,
+    source: Literal["motion", "vision", "person"] | None = None,
+    accuracy_m: Annotated[float | None, typer.Option(help="For rows with none.")] = None,
+    device: Annotated[
+        str | None, typer.Option(help="The phone or vehicle that recorded these files.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD=HEADER", help="Read a field from this column; FIELD= skips it."
+        ),
+    ] = None,
+    as_json: Json = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Store reports (JSON Lines, CSV or GeoJSON, plain or gzipped), recordings, photos or videos.
+
+    Importing a file again adds nothing. A file that cannot be read fails alone.
+    """
+    from roadwatch.cli.importer import Importer
+    from roadwatch.formats.reports.options import ImportOptions
+
+    given = {
+        "type": type,
+        "confidence": confidence,
+        "timezone": timezone,
+        "date_order": date_order,
+        "time": time,
+        "source": source,
+        "accuracy_m": accuracy_m,
+        "device": device,
+        "columns": dict(map(_field_and_header, column or [])),
+    }
+    try:
+        options = ImportOptions.model_validate(given)
+    except ValidationError as error:
+        name, _, cause = describe(error.errors()[0]).partition(":")
+        raise BadInput(f"--{name.replace('_', '-').removesuffix('s')}:{cause}") from None
+    if not Importer(connect(url, key), options, as_json).run(paths):
+        raise typer.Exit(1)
+
+
+def _field_and_header(text: str) -> tuple[str, str]:
+    field, equals, header = text.partition("=")
+    if not equals:
+        raise BadInput("--column: write it as FIELD=HEADER, as lat=Northing")
+    return field.strip().lower(), header.strip()

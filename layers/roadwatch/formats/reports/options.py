@@ -1,0 +1,39 @@
+"""What the person importing a file can say about it."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, field_validator
+
+from roadwatch.errors import BadInput
+from roadwatch.formats.dates import parse_zone
+from roadwatch.formats.reports.columns import NAMES
+from roadwatch.reports import Accuracy, DamageType, Identifier, Source, canonical_type, number
+
+
+class ImportOptions(BaseModel, frozen=True, extra="forbid"):
+    """Each supplies what a row lacks. None overrules what a row says."""
+
+    type: Annotated[DamageType, BeforeValidator(canonical_type)] | None = None
+    confidence: Annotated[float, number(0, 1)] | None = None
+    time: str | None = Field(None, max_length=64)
+    timezone: str | None = Field(None, max_length=64)
+    date_order: Literal["dmy", "mdy"] | None = None
+    source: Source | None = None
+    accuracy_m: Accuracy | None = None
+    device: Identifier | None = None
+    columns: dict[str, str] = Field({}, description="A header for each field; empty to ignore it")
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and parse_zone(name) and name
+        except BadInput as error:
+            raise ValueError(str(error)) from None
+
+    @field_validator("columns")
+    @classmethod
+    def _names_fields(cls, columns: dict[str, str]) -> dict[str, str]:
+        if unknown := sorted(columns.keys() - NAMES.keys()):
+            raise ValueError(f"{unknown[0][:40]!r} is not one of {', '.join(NAMES)}")
+        return columns

@@ -1,0 +1,137 @@
+"""Stores a file of reports. Each part is committed as it is read, and a repeat adds nothing."""
+
+import re
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from roadwatch.errors import BadInput
+from roadwatch.formats.reports.options import ImportOptions
+from roadwatch.formats.reports.read import Posted, Refusal, read_reports
+from roadwatch.formats.reports.records import Progress
+from roadwatch.formats.reports.rows import Listed
+from roadwatch.reports import Batch
+from roadwatch.service.job_runner import Outcome, Task
+from roadwatch.service.jobs import DEFAULT_DEVICE
+from roadwatch.store import access, evidence
+from roadwatch.store.database import Connection
+from roadwatch.town import Town
+
+DEFAULT_LIST = "imported list"
+MAX_REASONS = 20
+# Of reports and fixes. Small enough that phones hardly wait for SQLite's one writer.
+ITEMS_PER_COMMIT = 20_000
+
+_QUOTED_VALUE = re.compile(r"(['\"]).*\1")
+
+Witness = tuple[str, str]  # a device's name and kind
+
+
+class Reason(BaseModel):
+    reason: str
+    count: int
+    first: str = Field(description='Where it first occurs, as "line 12"')
+
+
+class Imported(BaseModel):
+    stored: int = 0
+    duplicates: int = 0
+    refused: int = 0
+    reasons: list[Reason] = []
+    fixes: int = Field(0, description="Valid points of tracks, whether new or not")
+
+
+def import_reports(
+    town: Town, path: Path, options: ImportOptions, progress: Progress | None = None
+) -> Imported:
+    loader = _Loader(town)
+    try:
+        for item in read_reports(path, options, progress):
+            loader.add(item)
+    except BadInput as fault:
+        done = loader.finish()
+        if not done.stored + done.duplicates:
+            raise
+        kept = f"the {done.stored + done.duplicates} reports before that are stored"
+        raise type(fault)(f"{fault}; {kept}") from None
+    return loader.finish()
+
+
+def run_import(town: Town, task: Task) -> Outcome:
+    options = ImportOptions.model_validate(task.options)
+    return Outcome(import_reports(town, task.upload, options).model_dump())
+
+
+class _Loader:
+    def __init__(self, town: Town) -> None:
+        self._town, self._done = town, Imported()
+        self._reasons: dict[str, Reason] = {}
+        self._device_ids: dict[Witness, int] = {}
+        self._batches: list[tuple[Witness, Batch]] = []
+        self._lists: dict[tuple[Witness, str | None], Batch] = {}
+        self._items = 0
+
+    def add(self, item: Listed | Posted | Refusal) -> None:
+        if isinstance(item, Listed):
+            self._add_row(item)
+        elif isinstance(item, Posted):
+            self._add_batch(item)
+        else:
+            self._refuse(*item)
+        if self._items >= ITEMS_PER_COMMIT:
+            self._commit()
+
+    def finish(self) -> Imported:
+        self._commit()
+        self._done.reasons = sorted(self._reasons.values(), key=lambda reason: -reason.count)
+        return self._done
+
+    def _add_row(self, row: Listed) -> None:
+        key = (_witness(row), row.trip)
+        if key not in self._lists:
+            self._lists[key] = Batch(trip=row.trip)
+            self._batches.append((key[0], self._lists[key]))
+        self._lists[key].reports.append(row.report)
+        self._items += 2  # a report costs the store more than a fix
+
+    def _add_batch(self, posted: Posted) -> None:
+        checked, batch = posted.checked, posted.checked.batch
+        for rejection in checked.rejected:
+            self._refuse(f"{posted.place}, report {rejection.index}", rejection.reason)
+        for rejection in checked.rejected_fixes:
+            self._refuse(f"{posted.place}, fix {rejection.index}", f"track: {rejection.reason}")
+        self._batches.append(((posted.device or DEFAULT_DEVICE, "phone"), batch))
+        self._done.fixes += len(batch.track)
+        self._items += 1 + 2 * len(batch.reports) + len(batch.track)
+
+    def _refuse(self, place: str, reason: str) -> None:
+        self._done.refused += 1
+        kind = _QUOTED_VALUE.sub("", reason)
+        if kind not in self._reasons and len(self._reasons) >= MAX_REASONS:
+            kind = reason = "other reasons"
+        if kind not in self._reasons:
+            self._reasons[kind] = Reason(reason=reason, count=0, first=place)
+        self._reasons[kind].count += 1
+
+    def _commit(self) -> None:
+        if not self._batches:
+            return
+        self._device_ids, counts = self._town.database.write(self._store)
+        self._done.stored += sum(count.accepted for count in counts)
+        self._done.duplicates += sum(count.duplicates for count in counts)
+        self._batches, self._lists, self._items = [], {}, 0
+
+    def _store(self, db: Connection) -> tuple[dict[Witness, int], list[evidence.Stored]]:
+        ids = dict(self._device_ids)  # a copy, since the transaction may be rolled back
+        for witness in sorted({witness for witness, _ in self._batches} - ids.keys()):
+            ids[witness] = access.device_id_for_import(db, *witness)
+        return ids, evidence.add_batches(db, [(ids[who], batch) for who, batch in self._batches])
+
+
+def _witness(row: Listed) -> Witness:
+    """People's reports are each a witness of their own. A sensor's, however many, are one."""
+    if row.report.case is not None:
+        return row.device or DEFAULT_LIST, "list"
+    if row.device is None and row.report.source not in ("motion", "vision"):
+        return DEFAULT_LIST, "list"
+    return row.device or DEFAULT_DEVICE, "phone"
