@@ -1,0 +1,1 @@
+"""From a phone's accelerometer to potholes, bumps and roughness. Arrays in, values out."""

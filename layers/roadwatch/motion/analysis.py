@@ -1,0 +1,143 @@
+"""Runs the motion model over a recording, and places what it finds in time and on the map."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from roadwatch.errors import BadInput
+from roadwatch.models import model_path, model_version, open_model
+from roadwatch.motion import stream
+from roadwatch.motion.recording import Recording, Singles
+from roadwatch.motion.roughness import RoughnessEstimate, stretches
+from roadwatch.motion.stream import CHUNK, FRAME, GRID_HZ, MARGIN, Run
+from roadwatch.motion.track import Floats, known
+
+MODEL_FILE = "motion.onnx"
+TYPES: tuple[Literal["pothole", "bump"], ...] = ("pothole", "bump")
+
+
+@dataclass(frozen=True)
+class Event:
+    """A report, with None for what the recording does not tell."""
+
+    elapsed_s: float  # from the first sample to the jolt's peak
+    type: Literal["pothole", "bump"]
+    confidence: float  # the probability that it is damage, and of this type
+    peak_accel_mps2: float
+    time: str | None
+    lat: float | None
+    lon: float | None
+    accuracy_m: float | None
+    heading_deg: float | None
+    speed_mps: float | None
+    source: Literal["motion"] = "motion"
+
+
+@dataclass(frozen=True)
+class Analysis:
+    events: list[Event]
+    roughness: list[RoughnessEstimate]
+    duration_s: float
+    distance_m: float | None
+    model: str
+    notes: list[str]
+    envelope: Floats  # [3, frames]: elapsed seconds, and the lowest and highest vertical m/s2
+
+    def as_json(self) -> dict[str, Any]:
+        document = vars(self) | {
+            "events": [vars(event) for event in self.events],
+            "roughness": [vars(stretch) for stretch in self.roughness],
+        }
+        del document["envelope"]
+        return document
+
+
+def analyze_recording(
+    recording: Recording, model: Path | None = None, iri_scale: float = 1.0
+) -> Analysis:
+    """`iri_scale` is a vehicle's calibration, which multiplies every IRI estimate."""
+    runs = list(stream.runs(recording))
+    if not runs:
+        raise BadInput(_why_unusable(recording))
+    model = model or model_path(MODEL_FILE)
+    session = open_model(model, threads=1)
+    if [each.name for each in session.get_inputs()] != ["samples", "rate_hz"]:
+        raise BadInput(f"{model} is not a motion model")
+    events, roughness, envelopes, speeds = [], [], [], []
+    for run in runs:
+        found, iri, extremes = _run_model(session, recording, run)
+        times_s = run.times_s(0, run.length, FRAME)
+        speeds.append(recording.track.speed_at(times_s))
+        events += _events(recording, run, found)
+        roughness += stretches(recording, times_s, speeds[-1], iri * iri_scale)
+        envelopes.append(np.vstack([times_s - recording.accel.time_s[0], extremes]))
+    speed_mps = np.concatenate(speeds)
+    duration_s = float(recording.accel.time_s[-1] - recording.accel.time_s[0])
+    distance_m = round(float(np.nansum(speed_mps)) * FRAME / GRID_HZ, 1)
+    return Analysis(
+        events,
+        roughness,
+        round(duration_s, 2),
+        distance_m if np.isfinite(speed_mps).any() else None,
+        model_version(model),
+        [*recording.notes, *_shortcomings(recording, duration_s, speed_mps)],
+        np.hstack(envelopes),
+    )
+
+
+def _run_model(session: Any, recording: Recording, run: Run) -> tuple[Floats, Singles, Singles]:
+    """Events, IRI by frame and the vertical's extremes by frame, a chunk in memory at a time."""
+    events, iris, extremes = [], [], []
+    for start in range(0, run.length, CHUNK):
+        end = min(start + CHUNK, run.length)
+        first, last = max(start - MARGIN, 0), min(end + MARGIN, run.length)
+        samples = stream.model_input(recording, run, first, last)
+        rate_hz = np.array([run.rate_hz], dtype=np.float32)
+        found, iri, vertical = session.run(None, {"samples": samples, "rate_hz": rate_hz})
+        found = found + np.array([first, 0, 0, 0], dtype=float)
+        events.append(found[(found[:, 0] >= start) & (found[:, 0] < end)])
+        iris.append(iri[(start - first) // FRAME : (end - first) // FRAME])
+        frames = vertical[start - first : end - first].reshape(-1, FRAME).T.copy()
+        extremes.append([frames.min(axis=0), frames.max(axis=0)])
+    return np.concatenate(events), np.concatenate(iris), np.hstack(extremes)
+
+
+def _events(recording: Recording, run: Run, found: Floats) -> list[Event]:
+    place = recording.track.at(run.start_s + found[:, 0] / GRID_HZ)
+    return [
+        Event(
+            elapsed_s=recording.elapsed_s(place.time_s[row]),
+            type=TYPES[int(kind)],
+            confidence=round(confidence, 3),
+            peak_accel_mps2=round(peak, 2),
+            time=recording.rfc3339(place.time_s[row]),
+            lat=known(place.lat[row], 7),
+            lon=known(place.lon[row], 7),
+            accuracy_m=known(place.accuracy_m[row], 1),
+            heading_deg=known(place.heading_deg[row], 1),
+            speed_mps=known(place.speed_mps[row], 2),
+        )
+        for row, (_, kind, confidence, peak) in enumerate(found.tolist())
+    ]
+
+
+def _why_unusable(recording: Recording) -> str:
+    steps_s = np.diff(recording.accel.time_s)
+    if len(steps_s) and (step_s := float(np.median(steps_s))) > 1 / stream.SLOWEST_HZ:
+        return f"the samples are {step_s:.3g} s apart: a jolt shows only at 5 Hz or more"
+    return "there is less than a second of unbroken acceleration"
+
+
+def _shortcomings(recording: Recording, duration_s: float, speed_mps: Floats) -> list[str]:
+    notes = [recording.undated] if recording.undated else []
+    if (lost_s := duration_s - len(speed_mps) * FRAME / GRID_HZ) > stream.MAX_GAP_S:
+        notes.append(f"{lost_s:.0f} s of {duration_s:.0f} s are gaps, or sampled too slowly")
+    if not np.isfinite(speed_mps).any():
+        notes.append("no GPS: events have no position, and without a speed there is no roughness")
+    elif not recording.track.has_positions:
+        notes.append("no GPS positions: events and roughness are placed in time only")
+    elif (blind := float(np.isnan(speed_mps).mean())) > 0.1:
+        notes.append(f"{blind:.0%} of the recording has no GPS, and so no position or roughness")
+    return notes
