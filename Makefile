@@ -22,7 +22,7 @@ demo: install
 	$(BIN)/roadwatch demo
 
 test: install-dev mysql
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --ignore tests/training --ignore tests/real_data
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --ignore tests/training --ignore tests/real_data
 
 test-training: install-all
 	$(BIN)/pytest tests/training

@@ -18,12 +18,12 @@ class Status(BaseModel):
     jobs_by_status: dict[str, int]
     cells_waiting: int = Field(description="Cells with evidence that the map does not show yet")
     fusion_lag_s: int = Field(description="How long the oldest of them has waited")
+    jobs_lag_s: int = Field(description="How long the job that has been due longest has waited")
 
 
 def read_status(town: Town) -> Status:
     with town.database.reading() as db:
         evidence, by_status = evidence_views.counts(db), sites.count_by_status(db)
-        oldest_ms = evidence.oldest_news_ms
         return Status(
             version=__version__,
             reports=evidence.reports,
@@ -32,10 +32,15 @@ def read_status(town: Town) -> Status:
             devices=access.count_devices(db),
             jobs_by_status=jobs.count_by_status(db),
             cells_waiting=evidence.cells_waiting,
-            fusion_lag_s=(now_ms() - oldest_ms) // 1000 if oldest_ms else 0,
+            fusion_lag_s=_waited_s(evidence.oldest_news_ms),
+            jobs_lag_s=_waited_s(jobs.earliest_due_ms(db)),
         )
 
 
 def check_database(town: Town) -> None:
     with town.database.reading() as db:
         access.listed(db, access.operator_keys, most=1)
+
+
+def _waited_s(since_ms: int | None) -> int:
+    return max(now_ms() - since_ms, 0) // 1000 if since_ms else 0

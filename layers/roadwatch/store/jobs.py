@@ -52,6 +52,10 @@ def due(db: Connection, now_ms: int, most: int) -> list[str]:
     return list(db.scalars(query))
 
 
+def earliest_due_ms(db: Connection) -> int | None:
+    return db.scalar(select(func.min(_job.due_ms)))
+
+
 def made_before(db: Connection, time_ms: int, most: int) -> list[str]:
     return list(db.scalars(select(_job.id).where(_job.created_ms < time_ms).limit(most)))
 

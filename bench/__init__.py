@@ -1,0 +1,1 @@
+"""Benchmarks. Each times roadwatch beside a peer or a baseline, in one run."""
