@@ -28,7 +28,9 @@ from roadwatch.times import rfc3339
 from tests.support.mysql import MysqlServer, run_sql
 
 ROUNDS = 31
-INSERT = f"INSERT INTO reports VALUES ({', '.join(['%s'] * len(reports.columns))})"
+_COLUMNS = [f"`{column.name}`" for column in reports.columns]
+_COLUMNS = _COLUMNS[: _COLUMNS.index("`ahead_m`") + 1]  # those that a phone's report fills
+INSERT = f"INSERT INTO reports ({', '.join(_COLUMNS)}) VALUES ({', '.join(['%s'] * len(_COLUMNS))})"
 _ids = count()
 
 

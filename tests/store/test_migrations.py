@@ -14,6 +14,7 @@ from alembic.script import ScriptDirectory
 from roadwatch.local import open_town
 from roadwatch.store import migrations
 from roadwatch.store.tables import metadata
+from roadwatch.store.tables.base import Blob
 
 DIE_AT_A_STATEMENT = """
 import os, sys
@@ -37,10 +38,17 @@ def _no_tables(request, monkeypatch):
         )
 
 
+def differs(context, stored, declared, stored_type, declared_type):
+    """MySQL names a long BLOB otherwise than it was asked for. None leaves it to Alembic."""
+    return False if str(stored_type) == "MEDIUMBLOB" and declared_type is Blob else None
+
+
 def differences_from_the_code():
     town = open_town()
     with town.database.reading() as db:
-        found = compare_metadata(MigrationContext.configure(db), metadata)
+        found = compare_metadata(
+            MigrationContext.configure(db, opts={"compare_type": differs}), metadata
+        )
     town.database.close()
     return found
 

@@ -82,7 +82,7 @@ def check_service(connect: Callable[[], Client]) -> Iterator[Finding]:
 def _check_work(status: dict[str, Any]) -> Iterator[Finding]:
     late = status["fusion_lag_s"] > LONGEST_LAG_S
     advice = (
-        f"{status['cells_waiting']} cells have waited up to {status['fusion_lag_s'] // 60} minutes: "
+        f"{status['cells_waiting']} cells are up to {status['fusion_lag_s'] // 60} minutes late: "
         "run roadwatch serve or roadwatch fuse, or on AWS read the clustering function's log"
     )
     yield Finding("fusion", not late, advice if late else "keeping up")
@@ -94,3 +94,8 @@ def _check_work(status: dict[str, Any]) -> Iterator[Finding]:
     failed = status["jobs_by_status"].get("failed", 0)
     aside = f"; {failed} failed, and roadwatch jobs --failed says why" if failed else ""
     yield Finding("jobs", not late, (advice if late else "keeping up") + aside)
+    for outage in status["outages"]:
+        yield Finding("outside service", False, outage)
+    if stuck := status["tickets_stuck"]:
+        advice = f"{stuck} wait for you: roadwatch ticket list --state needs_operator"
+        yield Finding("311 tickets", False, advice)

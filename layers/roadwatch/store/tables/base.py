@@ -3,7 +3,6 @@
 from typing import Any
 
 from sqlalchemy import BigInteger, Integer, LargeBinary, MetaData, Table
-from sqlalchemy.dialects.mysql import MEDIUMBLOB
 from sqlalchemy.schema import SchemaItem
 
 metadata = MetaData(
@@ -13,7 +12,8 @@ metadata = MetaData(
 
 # SQLite numbers rows only in a column whose type is spelled INTEGER.
 Serial = BigInteger().with_variant(Integer, "sqlite")
-Blob = LargeBinary().with_variant(MEDIUMBLOB, "mysql")  # a plain BLOB holds 64 KB there
+# A plain BLOB holds 64 KB in MySQL; with this length it is a MEDIUMBLOB.
+Blob = LargeBinary(2**24 - 1)
 
 
 def table(name: str, *items: SchemaItem, **options: Any) -> Table:
