@@ -3,11 +3,12 @@
 import math
 import struct
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import cached_property
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from roadwatch.cells import cells_near, moved, wrapped
-from roadwatch.geo import METRES_PER_DEGREE
+from roadwatch.geo import METRES_PER_DEGREE, distance_m
 from roadwatch.reports import Fix
 from roadwatch.times import from_ms, to_ms
 
@@ -56,6 +57,33 @@ def field_of_view(photo: Fix) -> list[Fix]:
         return [photo]
     lat, lon = moved(photo["lat"], photo["lon"], heading_deg, CAMERA_RANGE_M)
     return [photo, Fix(time=from_ms(to_ms(photo["time"]) + 2000), lat=lat, lon=lon)]
+
+
+class Clock:
+    """When a track came by a place, so that a report with no time can be tied to its pass."""
+
+    _SQUARE_DEG = 0.0003  # about 30 m
+
+    def __init__(self, track: Sequence[Fix]) -> None:
+        self._track = track
+
+    def time_at(self, lat: float, lon: float) -> int | None:
+        row, column = self._square(lat, lon)
+        around = product(range(row - 1, row + 2), range(column - 1, column + 2))
+        near = [self._fixes[square] for square in around if square in self._fixes]
+        if not near:
+            return None
+        return to_ms(
+            min(near, key=lambda fix: distance_m(lat, lon, fix["lat"], fix["lon"]))["time"]
+        )
+
+    @cached_property
+    def _fixes(self) -> dict[tuple[int, int], Fix]:
+        return {self._square(fix["lat"], fix["lon"]): fix for fix in self._track}
+
+    def _square(self, lat: float, lon: float) -> tuple[int, int]:
+        east = lon * math.cos(math.radians(round(lat)))
+        return round(lat / self._SQUARE_DEG), round(east / self._SQUARE_DEG)
 
 
 def _thinned(points: list[Point]) -> list[Point]:

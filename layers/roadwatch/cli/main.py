@@ -17,8 +17,11 @@ MODULES = [
     "serve",
     "access",
     "imports",
+    "fuse",
     "exports",
     "sites",
+    "tickets",
+    "backups",
     "status",
     "doctor",
 ]

@@ -16,7 +16,9 @@ from roadwatch.town import Town
 # They are named, not imported, so that the server answers before numpy has loaded.
 # None stands for the setting `refresh_every_s`.
 CHORES: dict[str, float | None] = {
+    "roadwatch.service.fuse:refresh_all": None,
     "roadwatch.service.jobs:expire_jobs": 3600,
+    "roadwatch.service.outbox:run_outbox": None,
 }
 
 

@@ -35,7 +35,7 @@ class Stored(NamedTuple):
 
 def add_batches(db: Connection, batches: Sequence[tuple[int, Batch]]) -> list[Stored]:
     """Store each device's batch, and count its reports. What is stored already adds nothing."""
-    return _add(db, batches, upload=0, changed=set())
+    return _add(db, batches, upload=0, changed=[])
 
 
 def replace_with_analysis(
@@ -77,7 +77,7 @@ def replace_with_analysis(
     if sensor == "vision" and len(track) == 1:
         track = tracks.field_of_view(track[0])
     analysed = replace(batch, reports=found, track=track, sensors=[sensor], received_ms=start_ms)
-    _add(db, [(device_id, analysed)], code, changed)
+    _add(db, [(device_id, analysed)], code, list(changed))
     return _forget_crops(db, crops - {getattr(report, "crop", None) for report in found})
 
 
@@ -92,7 +92,7 @@ def delete_device(db: Connection, device_id: int) -> list[str]:
 
 
 def _add(
-    db: Connection, batches: Sequence[tuple[int, Batch]], upload: int, changed: set[int]
+    db: Connection, batches: Sequence[tuple[int, Batch]], upload: int, changed: list[int]
 ) -> list[Stored]:
     counts = []
     sources: dict[int, set[int]] = {}
@@ -102,17 +102,17 @@ def _add(
         counts.append(Stored(accepted, len(made.rows) - accepted))
         closed = accepted < len(made.rows) and _close_cases(db, device_id, made.closings)
         if accepted or closed:
-            changed |= made.cells
+            changed += made.cells
             sources.setdefault(device_id, set()).update(made.sources - {PERSON})
         pieces = piece_rows(device_id, batch, upload)
         if insert_rows(db, track_pieces, pieces):
-            changed.update(piece[0] for piece in pieces)
+            changed.extend(piece[0] for piece in pieces)
         if insert_rows(db, warnings, warning_rows(device_id, batch)):
-            changed.update(db.scalars(select(sites.c.cell).where(sites.c.id.in_(batch.warned))))
+            changed.extend(db.scalars(select(sites.c.cell).where(sites.c.id.in_(batch.warned))))
     for device_id, used in sorted(sources.items()):
         # A sensor's first report gives meaning to its silence on every earlier trip.
         if insert_rows(db, device_sources, [(device_id, source) for source in sorted(used)]):
-            changed.update(db.scalars(_CELLS_DRIVEN, {"device": device_id}))
+            changed.extend(db.scalars(_CELLS_DRIVEN, {"device": device_id}))
     news.mark_cells(db, changed)
     return counts
 

@@ -29,15 +29,16 @@ _NO_DETAILS = (None,) * 5
 @dataclass(slots=True)
 class ReportRows:
     rows: list[Row]
-    cells: set[int]  # all that see any of them
+    cells: list[int]  # for each report, all that see it
     sources: set[int]
     closings: list[dict[str, int]]
 
 
 def report_rows(device_id: int, batch: Batch, upload: int = 0) -> ReportRows:
-    made = ReportRows([], set(), set(), [])
+    made = ReportRows([], [], set(), [])
     trip, occurrences = _trip_code(batch.trip), Counter[str]()
     detailed = any(isinstance(report, DetailedReport) for report in batch.reports)
+    clock = tracks.Clock(batch.track)
     for report in batch.reports:
         lat, lon, source = report.lat, report.lon, _source_code(report)
         time_ms = None if report.time is None else to_ms(report.time)
@@ -53,15 +54,16 @@ def report_rows(device_id: int, batch: Batch, upload: int = 0) -> ReportRows:
             content = f"{upload} {trip} {time_ms} {facts} {getattr(report, 'case', None)}"
             occurrences[content] += 1
             key = digest(f"{content} {occurrences[content]}")
+        near = cells_near(lat, lon, lat, lon)
         if report.ahead_m and report.heading_deg is not None:
             cell = cell_of(*moved(lat, lon, report.heading_deg, report.ahead_m))
+            near = list({cell, *near})
         else:
-            cell = cell_of(lat, lon)
+            cell = near[0] if len(near) == 1 else cell_of(lat, lon)
         if time_ms is None:
-            time_ms = batch.received_ms
+            time_ms = (batch.track and clock.time_at(lat, lon)) or batch.received_ms
         made.rows.append((device_id, key, cell, upload, trip, time_ms, *facts, *details))
-        made.cells.add(cell)
-        made.cells.update(cells_near(lat, lon, lat, lon))
+        made.cells += near
         made.sources.add(source or MOTION)
         if details and details[0] is not None:
             made.closings.append({"key": key, "closed": details[0]})

@@ -1,5 +1,6 @@
 """Which cells have news that their sites do not show yet."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -13,9 +14,10 @@ from roadwatch.times import now_ms
 
 
 def mark_cells(db: Connection, changed: Iterable[int]) -> None:
-    now = now_ms()
+    """Name a cell once for each new item, so that the sum of `news` tracks the town's growth."""
+    now, items = now_ms(), Counter(changed)
     # In order, so that two writers take the rows' locks in the same order.
-    rows = [{"cell": cell, "news": 1, "waiting_since_ms": now} for cell in sorted(set(changed))]
+    rows = [{"cell": cell, "news": items[cell], "waiting_since_ms": now} for cell in sorted(items)]
     if rows:
         db.execute(_count_news(db.dialect.name), rows)
 

@@ -33,6 +33,7 @@ class SiteFilter:
         column = sites.c
         # Written so that no planner walks the index on this column, where nearly all are null.
         found: list[ColumnElement[bool]] = [func.coalesce(column.merged_into, 0) == 0]
+        found.append(~column.withdrawn)
         if self.statuses:
             found.append(column.status.in_(self.statuses))
         if self.types:

@@ -98,12 +98,19 @@ cells = table(
     Column("passes", Integer),
     Column("devices", Integer),
     Column("newest_ms", BigInteger),
+    Column("dropped_before_ms", BigInteger),  # set once evidence has left the window
+    Column("device_tally", Blob),
     Index(None, "waiting_since_ms"),
 )
 
 rates = table(
     "rates",
     Column("version", Integer, primary_key=True, autoincrement=False),
-    Column("created_ms", BigInteger, nullable=False),
     Column("learned", JSON, nullable=False),
+    # How things stood when the town's rates were last estimated, and when its devices were checked.
+    Column("learned_ms", BigInteger, nullable=False),
+    Column("news", BigInteger, nullable=False),
+    Column("distrusted", BigInteger, nullable=False),
+    Column("checked_ms", BigInteger, nullable=False),
+    Column("news_checked", BigInteger, nullable=False),
 )

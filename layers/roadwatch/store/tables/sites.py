@@ -1,6 +1,6 @@
 """Sites, and what has happened to each."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, String, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, String, Text
 
 from roadwatch.store.tables.base import Blob, Serial, table
 
@@ -38,6 +38,9 @@ sites = table(
     Column("crop", String(200)),
     Column("case_number", String(128)),  # of the newest imported 311 case
     Column("jolt_mps2", Double),  # a robust upper jolt, corrected for speed and device
+    Column("measured_depth_cm", Double),  # as an imported report stated it
+    # Its evidence has gone or been outweighed. Off the map, it keeps its id in case it comes back.
+    Column("withdrawn", Boolean, nullable=False, default=False),
     Column("timeline", Blob),  # see evidence_views.timeline
     # The status that an operator last set, and when. Fusion works around it.
     Column("decision", String(16)),
@@ -45,6 +48,12 @@ sites = table(
     Index(None, "cell"),
     Index(None, "quad", "id"),
     Index(None, "merged_into"),
+    # All that the map filters, draws and ranks by, so that a view of a city reads no whole row.
+    Index(
+        "ix_sites_map",
+        *("quad", "lat", "lon", "merged_into", "withdrawn", "status", "work", "type_1", "severity"),
+        *("probability", "passes", "decision", "first_seen_ms", "last_seen_ms"),
+    ),
     sqlite_autoincrement=True,  # an id is never given twice
 )
 

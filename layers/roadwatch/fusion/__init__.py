@@ -1,0 +1,1 @@
+"""Turns one cell's reports and tracks into sites. Pure: arrays in, values out."""

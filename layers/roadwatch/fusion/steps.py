@@ -1,0 +1,123 @@
+"""Tracks as straight steps, and which steps pass which places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roadwatch import tracks
+from roadwatch.fusion.arrays import (
+    Columns,
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    changes,
+    since_previous,
+    time_key,
+)
+from roadwatch.fusion.evidence import Evidence, Plane
+from roadwatch.fusion.rates import VISION
+from roadwatch.times import MINUTE_MS
+
+STILL_MPS = 0.5
+ROAD_HALF_WIDTH_M = 12.0  # two lanes, and the error of most fixes
+OVERRUN_M = 3.0  # closes the wedge between two steps on the outside of a bend
+GLANCE_M = 10.0  # what a photo with no heading may have shown, on any side
+
+_PAIRS_AT_ONCE = 250_000  # fits the processor's cache
+
+
+@dataclass
+class Steps(Columns):
+    """In order of device, then time."""
+
+    device: Ints
+    trip: Ints
+    sensors: Ints
+    start_ms: Ints
+    duration_ms: Ints  # 0 for a photo with no heading
+    start: Points
+    direction: Points  # 0 where the phone stood still
+    length_m: Floats
+
+    def at(self, device: Ints, time_ms: Ints) -> tuple[Ints, Flags]:
+        """The step that each device was taking at each time, and whether there is one."""
+        slack_ms = 2000  # a report may fall just outside its batch's track
+        keys = time_key(self.device, self.start_ms)
+        step = np.searchsorted(keys, time_key(device, time_ms), "right") - 1
+        later = np.searchsorted(keys, time_key(device, time_ms + slack_ms), "right") - 1
+        end_ms = self.start_ms + self.duration_ms
+        covered = (step >= 0) & (self.device[step] == device) & (time_ms <= end_ms[step])
+        step = np.where(covered, step, later)
+        found = (step >= 0) & (self.device[step] == device) & (self.duration_ms[step] > 0)
+        return step, found & (time_ms <= end_ms[step] + slack_ms)
+
+    def visits(self, plane: Plane) -> tuple[int, int]:
+        """How many times a phone came through the cell itself, and how many phones did."""
+        inside = plane.outside_m(self.start) <= 0
+        device, gap_ms = self.device[inside], since_previous(self.start_ms[inside])
+        return int((changes(device) | (gap_ms > MINUTE_MS)).sum()), int(changes(device).sum())
+
+
+def steps_of(evidence: Evidence) -> Steps:
+    pieces = evidence.pieces
+    pieces = pieces.take(np.argsort(time_key(pieces.device, pieces.start_ms)))
+    blobs = pieces.points.tolist()
+    packed = np.frombuffer(b"".join(blobs), "<i4").reshape(-1, 3)
+    sizes = np.fromiter(map(len, blobs), int, len(blobs)) // tracks.POINT.size
+    piece = np.repeat(np.arange(len(pieces)), sizes)
+    time_ms = pieces.start_ms[piece] + packed[:, 0]
+    scale = tracks.UNITS_PER_DEGREE
+    place = evidence.plane.place(packed[:, 1] / scale, packed[:, 2] / scale)
+
+    # A phone that posts every few seconds sends one drive as many pieces.
+    drive = (changes(pieces.device, pieces.trip, pieces.sensors) | pieces.analysed).cumsum()
+    drive = (2 * drive + pieces.analysed)[piece]
+    stride, duration_ms = np.diff(place), np.diff(time_ms)
+    length_m = np.abs(stride)
+    joined = (drive[1:] == drive[:-1]) & (length_m <= tracks.MAX_STEP_M)
+    joined &= (duration_ms > 0) & (duration_ms <= tracks.MAX_GAP_S * 1000)
+    glance = (pieces.analysed & (sizes == 1) & (pieces.sensors == 1 << VISION))[piece]
+    glance[:-1] &= ~joined
+    first = np.flatnonzero(np.append(joined, False)[: len(piece)] | glance)
+    keys = time_key(pieces.device[piece[first]], time_ms[first])
+    first = first[np.argsort(keys, kind="stable")]
+
+    last = first + ~glance[first]
+    stride, duration_ms = place[last] - place[first], time_ms[last] - time_ms[first]
+    length_m = np.abs(stride)
+    moving = length_m * 1000 > STILL_MPS * duration_ms
+    own = piece[first]
+    direction = stride * (moving / np.maximum(length_m, 1e-9))
+    return Steps(
+        pieces.device[own], pieces.trip[own], pieces.sensors[own], time_ms[first], duration_ms,
+        place[first], direction, length_m,
+    )  # fmt: skip
+
+
+def passing(steps: Steps, places: Points) -> tuple[Ints, Ints, Ints]:
+    """Each place with each step that goes by it, and when."""
+    glance = steps.duration_ms == 0
+    usable = np.flatnonzero((steps.direction != 0) | glance)
+    glance, length_m = glance[usable], steps.length_m[usable]
+    axis = steps.direction[usable] + glance
+    middle = steps.start[usable] + axis * length_m / 2
+    reach_m = length_m / 2 + np.where(glance, GLANCE_M, OVERRUN_M)
+    # Two affine maps for each step, each of which sends its rectangle to between -1 and 1.
+    offset = middle * axis.conj()
+    along = (np.array([axis.real, axis.imag, -offset.real]) / reach_m).astype(np.float32)
+    across = np.array([-axis.imag, axis.real, -offset.imag], np.float32) / ROAD_HALF_WIDTH_M
+    points = np.array([places.real, places.imag, np.ones(len(places))], np.float32).T
+
+    found = [np.empty(0, int)]
+    rows = max(1, _PAIRS_AT_ONCE // max(len(usable), 1))
+    for start in range(0, len(places), rows):
+        x, y = points[start : start + rows] @ along, points[start : start + rows] @ across
+        inside = np.maximum(np.abs(x, out=x), np.abs(y, out=y), out=x) <= 1
+        found.append(np.flatnonzero(inside) + start * len(usable))
+    place, step = np.divmod(np.concatenate(found), max(len(usable), 1))
+
+    ahead_m = ((places[place] - middle[step]) * axis[step].conj()).real
+    share = np.clip(0.5 + ahead_m / np.maximum(length_m[step], 1e-9), 0, 1)
+    step = usable[step]
+    return place, step, steps.start_ms[step] + (share * steps.duration_ms[step]).astype(int)
