@@ -1,0 +1,1 @@
+"""Trains and scores the pavement network, and the optional condition classifier."""
