@@ -2,7 +2,9 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 UV := $(BIN)/uv
-SYNC := $(UV) sync --quiet --frozen --inexact
+# uv remembers a build, even after the pages that it made have been deleted.
+REBUILD := $(if $(wildcard layers/roadwatch/pages/index.html),,--reinstall-package roadwatch)
+SYNC := $(UV) sync --quiet --frozen --inexact $(REBUILD)
 EXPORT := $(UV) export --quiet --frozen --no-emit-project --no-header --no-annotate
 LAYERS := api clustering inference
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
