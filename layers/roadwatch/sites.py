@@ -16,6 +16,8 @@ DismissReason = Literal["false_alarm", "will_not_fix", "not_our_road", "duplicat
 SiteId = Annotated[int, Field(ge=1, le=2**53)]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
+_BOUND = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+
 
 class SiteProperties(TypedDict):
     """Flat, with every key on every site, because GIS tools infer columns from the first page."""
@@ -84,6 +86,19 @@ def explain(site: SiteProperties) -> str:
         return f"{_counted(site['reports'], 'report', 'reports')}, no tracked pass"
     passes = _counted(site["passes"], "pass", "passes")
     return f"{site['hits']} of {passes}, {_counted(site['devices'], 'phone', 'phones')}"
+
+
+def describe_damage(site: SiteProperties) -> str:
+    """What a crew needs to know, in a few sentences."""
+    parts = []
+    if site["severity"]:
+        parts.append(f"Severity {site['severity']} of 5.")
+    if site["depth_cm"] is not None:
+        parts.append(f"About {site['depth_cm']:.0f} cm deep.")
+    if site["heading_deg"] is not None:
+        parts.append(f"Met when heading {_BOUND[round(site['heading_deg'] / 45) % 8]}.")
+    parts.append(f"Evidence: {explain(site)}; last on {site['last_seen'][:10]}.")
+    return " ".join(parts)
 
 
 def _counted(count: int, one: str, many: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from roadwatch.cli.common import Json, Key, Url, connect, print_json, print_table, say
+from roadwatch.cli.common import Json, Key, Url, connect, print_json, print_table, printable, say
 
 commands = typer.Typer()
 
@@ -19,6 +19,8 @@ def status(as_json: Json = False, url: Url = None, key: Key = None) -> None:
     for name, value in counts.items():
         if isinstance(value, dict):
             value = ", ".join(f"{count} {state}" for state, count in value.items()) or "none"
+        elif isinstance(value, list):
+            value = printable("; ".join(value)) or "none"
         print(f"{name.replace('_', ' '):16}{value}")
 
 

@@ -19,6 +19,7 @@ CHORES: dict[str, float | None] = {
     "roadwatch.service.fuse:refresh_all": None,
     "roadwatch.service.jobs:expire_jobs": 3600,
     "roadwatch.service.outbox:run_outbox": None,
+    "roadwatch.service.pushes:queue_pushes": None,
 }
 
 

@@ -21,7 +21,7 @@ from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import output_key
 from roadwatch.service.site_search import SiteSearch
 from roadwatch.sites import SiteProperties, site_feature
-from roadwatch.store import access, evidence_views, sites
+from roadwatch.store import access, evidence_views, sites, work_list
 from roadwatch.store.database import Connection
 from roadwatch.store.geopackage import write_geopackage
 from roadwatch.store.sites import SiteFilter
@@ -162,15 +162,14 @@ def _work_order(town: Town, db: Connection, options: ExportOptions, target: Bina
         wanted = replace(
             wanted, statuses=wanted.statuses or ["confirmed"], types=wanted.types or to_repair
         )
-    rows = list(islice(sites.every(db, wanted), MAX_WORK_ORDER_SITES + 1))
-    if len(rows) > MAX_WORK_ORDER_SITES:
+    ids = work_list.most_urgent(db, wanted, MAX_WORK_ORDER_SITES + 1)
+    if len(ids) > MAX_WORK_ORDER_SITES:
         raise BadInput(
             f"a work order holds at most {MAX_WORK_ORDER_SITES} sites: "
             "choose fewer, by bbox, min_severity or work"
         )
-    rows.sort(key=lambda row: (-(row["severity"] or 0), -row["probability"]))
     map_url = (options.map_url or town.settings.public_url or "").rstrip("/")
-    write_work_order((_item(town, db, row["id"]) for row in rows), len(rows), map_url, target)
+    write_work_order((_item(town, db, site_id) for site_id in ids), len(ids), map_url, target)
 
 
 def _item(town: Town, db: Connection, site_id: int) -> Item:

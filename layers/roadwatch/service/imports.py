@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from roadwatch.errors import BadInput
 from roadwatch.formats.reports.options import ImportOptions
 from roadwatch.formats.reports.read import Posted, Refusal, read_reports
-from roadwatch.formats.reports.records import Progress
 from roadwatch.formats.reports.rows import Listed
+from roadwatch.formats.text_files import Progress
 from roadwatch.reports import Batch
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import DEFAULT_DEVICE

@@ -16,6 +16,12 @@ class JobKind:
 
 
 KINDS: dict[str, JobKind] = {
+    "picture": JobKind(
+        "roadwatch.service.pictures:run_picture",
+        "roadwatch.shots:Shot",
+        max_bytes=100 * MB,
+        model_version="roadwatch.service.pictures:current_version",
+    ),
     "import": JobKind(
         "roadwatch.service.imports:run_import",
         "roadwatch.formats.reports.options:ImportOptions",
@@ -23,6 +29,20 @@ KINDS: dict[str, JobKind] = {
     ),
     "export": JobKind(
         "roadwatch.service.exports:run_export", "roadwatch.service.exports:ExportOptions"
+    ),
+    "backup": JobKind(
+        "roadwatch.service.backups:run_backup", "roadwatch.service.backups:BackupOptions"
+    ),
+    "restore": JobKind(
+        "roadwatch.service.backups:run_restore",
+        "roadwatch.service.backups:RestoreOptions",
+        max_bytes=5000 * MB,  # the most that S3 takes in one POST
+    ),
+    "recording": JobKind(
+        "roadwatch.service.recordings:run_recording",
+        "roadwatch.formats.recordings.options:RecordingOptions",
+        max_bytes=1000 * MB,
+        model_version="roadwatch.service.recordings:current_model",
     ),
     "reinfer": JobKind("roadwatch.service.job_runner:reinfer"),
 }

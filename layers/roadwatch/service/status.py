@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from roadwatch import __version__
 from roadwatch.sites import STATUSES
-from roadwatch.store import access, evidence_views, jobs, sites
+from roadwatch.store import access, evidence_views, jobs, outbox, sites, tickets
 from roadwatch.times import now_ms
 from roadwatch.town import Town
 
@@ -19,6 +19,8 @@ class Status(BaseModel):
     cells_waiting: int = Field(description="Cells with evidence that the map does not show yet")
     fusion_lag_s: int = Field(description="How long the oldest of them has waited")
     jobs_lag_s: int = Field(description="How long the job that has been due longest has waited")
+    tickets_stuck: int = Field(description="311 tickets that wait for a decision")
+    outages: list[str] = Field(description="Why a geocoder or 311 system is not answering")
 
 
 def read_status(town: Town) -> Status:
@@ -34,6 +36,8 @@ def read_status(town: Town) -> Status:
             cells_waiting=evidence.cells_waiting,
             fusion_lag_s=_waited_s(evidence.oldest_news_ms),
             jobs_lag_s=_waited_s(jobs.earliest_due_ms(db)),
+            tickets_stuck=tickets.count(db, "needs_operator"),
+            outages=outbox.outages(db, town.settings.outside_services()),
         )
 
 

@@ -7,14 +7,17 @@ from roadwatch.api.routing import Route
 
 INGEST = [
     "ingest",
+    "sensor_logger",
 ]
 QUERY = [
     "access",
+    "calibration",
     "exports",
     "jobs",
     "map",
     "meta",
     "sites",
+    "tickets",
 ]
 
 

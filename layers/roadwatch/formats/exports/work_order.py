@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from html import escape
 from typing import BinaryIO, NamedTuple
 
-from roadwatch.sites import SiteFeature, explain
+from roadwatch.sites import SiteFeature, describe_damage
 from roadwatch.times import now_ms, rfc3339
-
-_BOUND = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -62,7 +60,7 @@ def _article(number: int, item: Item, map_url: str | None) -> str:
     links = [f'<a href="{escape(place)}">{position}</a>']
     if map_url:
         links.append(f'<a href="{escape(map_url)}/#site={site["id"]}">roadwatch map</a>')
-    lines = [describe_damage(item.site), *(f"Note: {note}" for note in item.notes)]
+    lines = [describe_damage(site), *(f"Note: {note}" for note in item.notes)]
     title = f"{number}. {kind}" + (f" at {site['address']}" if site["address"] else "")
     picture = ""
     if item.crop:
@@ -75,16 +73,3 @@ def _article(number: int, item: Item, map_url: str | None) -> str:
         f"{''.join(f'<p>{escape(line)}</p>' for line in lines)}{_SIGN_OFF}</div>"
         f"{picture}</article>\n"
     )
-
-
-def describe_damage(feature: SiteFeature) -> str:
-    """What a crew needs to know, in a few sentences."""
-    site, parts = feature["properties"], []
-    if site["severity"]:
-        parts.append(f"Severity {site['severity']} of 5.")
-    if site["depth_cm"] is not None:
-        parts.append(f"About {site['depth_cm']:.0f} cm deep.")
-    if site["heading_deg"] is not None:
-        parts.append(f"Met when heading {_BOUND[round(site['heading_deg'] / 45) % 8]}.")
-    parts.append(f"Evidence: {explain(site)}; last on {site['last_seen'][:10]}.")
-    return " ".join(parts)

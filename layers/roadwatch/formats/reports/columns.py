@@ -46,16 +46,12 @@ _EXPORTS = {
 }
 
 
-class OwnExport(BadInput):
-    """Not a fault of one row: nothing in the file should be read."""
-
-
 def find_columns(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
     """The index of each field that the headers hold. `chosen` overrules the usual names."""
     keys = [squeezed(header) for header in headers]
     for layer, telltale in _EXPORTS.items():
         if telltale.issubset(keys):
-            raise OwnExport(
+            raise BadInput(
                 f"this is roadwatch's own export of {layer}, and importing it would count its "
                 "evidence twice: to move a town, use `roadwatch backup` and `roadwatch restore`"
             )

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from roadwatch.errors import BadInput, TooLarge
+from roadwatch.formats.text_files import MAX_RECORD_CHARS
 
-MAX_RECORD_CHARS = 20_000_000  # what one request may unzip to
 TOO_DEEP = "JSON nested deeper than the limit of 200 levels"
 
 _CHUNK_CHARS = 1 << 20

@@ -12,8 +12,9 @@ from roadwatch.batches import CheckedBatch, check_batch
 from roadwatch.errors import BadInput
 from roadwatch.formats.dates import day_first_in, parse_as_written
 from roadwatch.formats.reports.options import ImportOptions
-from roadwatch.formats.reports.records import Progress, Record, read_records
+from roadwatch.formats.reports.records import Record, read_records
 from roadwatch.formats.reports.rows import Listed, Row, RowReader, time_texts
+from roadwatch.formats.text_files import Progress
 from roadwatch.reports import Identifier
 
 SAMPLE_ROWS = 1000

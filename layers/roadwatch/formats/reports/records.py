@@ -1,31 +1,23 @@
 """Splits a file into records, whatever its format, which it tells from the content."""
 
-import gzip
-import io
 import re
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TextIO
 
 from pydantic_core import from_json
 
-from roadwatch.errors import BadInput, TooLarge
+from roadwatch.errors import BadInput
 from roadwatch.formats.delimited import MISSING, open_table
 from roadwatch.formats.reports.columns import find_columns, has_position
-from roadwatch.formats.reports.json_stream import MAX_RECORD_CHARS, TOO_DEEP, elements
-
-# Real reports unzip to 5 to 20 times their size.
-MAX_UNZIP_RATIO = 200
-ALWAYS_UNZIPPED_BYTES = 50_000_000
+from roadwatch.formats.reports.json_stream import TOO_DEEP, elements
+from roadwatch.formats.text_files import Progress, bounded_lines, open_text
 
 _HEAD_CHARS = 65_536
 # A list, a FeatureCollection, or an object that is still open at the end of its first line.
 _DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{.*"features"\s*:\s*\[|\{(.*[\[{,])?[ \t]*\r?\n(?!\{"))')
 _JSON_LINE = re.compile(r'^[ \t]*\{[ \t]*["}]', re.MULTILINE)
-
-Progress = Callable[[int], object]  # told how many of the file's bytes have been read
 
 
 class Record(NamedTuple):
@@ -37,22 +29,19 @@ class Record(NamedTuple):
 def read_records(
     path: Path, chosen: Mapping[str, str], progress: Progress | None = None
 ) -> Iterator[Record]:
-    try:
-        with _open(path, None) as stream:
-            head = stream.read(_HEAD_CHARS)
-        with _open(path, progress) as stream:
-            if head.startswith("PK\x03\x04"):
-                raise BadInput("this is a zip file or a workbook: unzip it, or save it as CSV")
-            if head.startswith("SQLite format 3"):
-                raise BadInput("this is a GeoPackage or a database: save it as GeoJSON or CSV")
-            if _DOCUMENT.match(head):
-                yield from _document(stream, _JsonRecords(chosen))
-            elif _JSON_LINE.search(head, 0, 4096):
-                yield from _json_lines(stream, _JsonRecords(chosen))
-            else:
-                yield from _table(stream, chosen)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise BadInput("the gzip file is damaged or cut off") from None
+    with open_text(path) as stream:
+        head = stream.read(_HEAD_CHARS)
+    with open_text(path, progress) as stream:
+        if head.startswith("PK\x03\x04"):
+            raise BadInput("this is a zip file or a workbook: unzip it, or save it as CSV")
+        if head.startswith("SQLite format 3"):
+            raise BadInput("this is a GeoPackage or a database: save it as GeoJSON or CSV")
+        if _DOCUMENT.match(head):
+            yield from _document(stream, _JsonRecords(chosen))
+        elif _JSON_LINE.search(head, 0, 4096):
+            yield from _json_lines(stream, _JsonRecords(chosen))
+        else:
+            yield from _table(stream, chosen)
 
 
 def _table(stream: TextIO, chosen: Mapping[str, str]) -> Iterator[Record]:
@@ -65,7 +54,7 @@ def _table(stream: TextIO, chosen: Mapping[str, str]) -> Iterator[Record]:
     for field, header in chosen.items():
         if header and field not in columns:
             raise BadInput(f"--column {field}: there is no column {header[:60]!r}")
-    for number, cells in table.split(_lines(stream), table.header_line):
+    for number, cells in table.split(bounded_lines(stream), table.header_line):
         if any(cells[width:]):  # a stray separator has shifted the values
             yield Record(f"line {number}", "fault", "the row has more cells than the header")
         else:
@@ -74,7 +63,7 @@ def _table(stream: TextIO, chosen: Mapping[str, str]) -> Iterator[Record]:
 
 
 def _json_lines(stream: TextIO, records: "_JsonRecords") -> Iterator[Record]:
-    for number, line in enumerate(_lines(stream), 1):
+    for number, line in enumerate(bounded_lines(stream), 1):
         if line.isspace():
             continue
         try:
@@ -123,41 +112,3 @@ class _JsonRecords:
         values = list(document.values())
         columns = self._columns(tuple(document))
         return {field: values[at] for field, at in columns.items() if values[at] not in (None, "")}
-
-
-def _lines(stream: TextIO) -> Iterator[str]:
-    while line := stream.readline(MAX_RECORD_CHARS + 1):
-        if len(line) > MAX_RECORD_CHARS:
-            raise TooLarge(f"a line is over the limit of {MAX_RECORD_CHARS} characters")
-        yield line
-
-
-def _open(path: Path, progress: Progress | None) -> TextIO:
-    content = io.BufferedReader(_Content(path, progress), 1 << 16)
-    return io.TextIOWrapper(content, encoding="utf-8-sig", errors="replace", newline="")
-
-
-class _Content(io.RawIOBase):
-    """The file's bytes, unzipped if need be."""
-
-    def __init__(self, path: Path, progress: Progress | None) -> None:
-        self._file, self._progress, self._given = path.open("rb"), progress, 0
-        zipped = self._file.peek(2).startswith(b"\x1f\x8b")
-        self._source = gzip.GzipFile(fileobj=self._file) if zipped else self._file
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._source.readinto1(buffer)
-        self._given, read = self._given + count, self._file.tell()
-        if self._given > max(ALWAYS_UNZIPPED_BYTES, MAX_UNZIP_RATIO * read):
-            raise TooLarge(f"it unzips to over the limit of {MAX_UNZIP_RATIO} times its size")
-        if self._progress:
-            self._progress(read)
-        return count
-
-    def close(self) -> None:
-        if hasattr(self, "_file"):
-            self._file.close()
-        super().close()
