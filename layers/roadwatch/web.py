@@ -10,7 +10,11 @@ PAGES = Path(__file__).parent / "pages"  # made from web/ when the package is bu
 
 def page_config(settings: Settings) -> dict[str, object]:
     """What the pages read from /config.json before they have a key."""
-    return {"basemap": settings.basemap, "public_sites": settings.public_sites}
+    return {
+        "basemap": None if settings.basemap == "none" else settings.basemap,
+        "public_sites": settings.public_sites,
+        "public_url": settings.public_url,
+    }
 
 
 def content_security_policy(settings: Settings, files_origin: str = "") -> str:

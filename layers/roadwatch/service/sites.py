@@ -30,6 +30,7 @@ class SiteStory(BaseModel):
     site: SiteFeature
     explanation: str
     has_crop: bool
+    decided: bool  # an operator has set its status, and `reopen` would undo that
     days: list[Day]
     history: list[Event]
 
@@ -70,6 +71,7 @@ def read_story(town: Town, site_id: int) -> SiteStory:
         site=site,
         explanation=explain(site["properties"]),
         has_crop=row["crop"] is not None,
+        decided=row["decision"] is not None,
         days=[Day(day=rfc3339(day.day_ms)[:10], hits=day.hits, misses=day.misses) for day in days],
         history=[Event(**shown(entry)) for entry in history],
     )

@@ -1,0 +1,82 @@
+"""The engineer's two questions: what do I repair first, and did the repairs hold?"""
+
+from dataclasses import replace
+from typing import get_args
+
+from pydantic import BaseModel, Field
+
+from roadwatch.reports import DAMAGE_TYPES
+from roadwatch.service.access import Caller
+from roadwatch.service.sites import visible_to
+from roadwatch.sites import SiteFeature, explain, site_feature
+from roadwatch.store import work_list
+from roadwatch.store.sites import SiteFilter
+from roadwatch.store.work_list import Outcome
+from roadwatch.times import DAY_MS, now_ms, rfc3339
+from roadwatch.town import Town
+
+_OPEN = ("confirmed", "candidate")
+_TO_REPAIR = [kind for kind in DAMAGE_TYPES if kind != "bump"]  # a bump is built on purpose
+_OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class RankedSite(BaseModel):
+    site: SiteFeature
+    evidence: str
+    priority: float = Field(description="100 times the product of the three factors")
+    severity: float = Field(description="A fifth of the site's severity")
+    certainty: float = Field(description="Its probability, or 1 if an operator confirmed it")
+    traffic: float = Field(description="From 0.5 with no passes, toward 1 with many")
+
+
+class WorkList(BaseModel):
+    count: int
+    sites: list[RankedSite]
+
+
+class RepairedSite(BaseModel):
+    site: SiteFeature
+    outcome: Outcome
+    repaired: str = Field(description="When the repair was recorded")
+
+
+class Repairs(BaseModel):
+    counts: dict[Outcome, int]
+    sites: list[RepairedSite]
+
+
+def ranked(town: Town, caller: Caller, wanted: SiteFilter, most: int) -> WorkList:
+    """Open sites that are not bumps, unless the filter asks for others."""
+    wanted = visible_to(caller, wanted)
+    wanted = replace(wanted, statuses=wanted.statuses or _OPEN, types=wanted.types or _TO_REPAIR)
+    with town.database.reading() as db:
+        ids = work_list.most_urgent(db, wanted, most)
+        count = work_list.count(db, wanted) if len(ids) == most else len(ids)
+        rows = work_list.with_factors(db, ids)
+    found = [
+        RankedSite(
+            site=(site := site_feature(row)),
+            evidence=explain(site["properties"]),
+            priority=round(100 * row["severity_factor"] * row["certainty"] * row["traffic"], 1),
+            severity=round(row["severity_factor"], 3),
+            certainty=round(row["certainty"], 3),
+            traffic=round(row["traffic"], 3),
+        )
+        for row in rows
+    ]
+    return WorkList(count=count, sites=found)
+
+
+def repairs(town: Town, wanted: SiteFilter, days: int, most: int) -> Repairs:
+    """Failed ones first, then those that await traffic, then those that held; newest first."""
+    with town.database.reading() as db:
+        found = work_list.repairs(db, wanted, now_ms() - days * DAY_MS)
+        found.sort(key=lambda one: (_OUTCOMES.index(one.outcome), -one.repaired_ms, one.site_id))
+        rows = work_list.with_factors(db, [repair.site_id for repair in found[:most]])
+    return Repairs(
+        counts={outcome: sum(one.outcome == outcome for one in found) for outcome in _OUTCOMES},
+        sites=[
+            RepairedSite(site=site_feature(row), outcome=outcome, repaired=rfc3339(repaired_ms))
+            for row, (_, outcome, repaired_ms) in zip(rows, found, strict=False)
+        ],
+    )

@@ -1,0 +1,57 @@
+/** What became of an upload, in words. */
+
+import { type Child, el } from "../../shared/dom";
+import type { Job } from "../../shared/jobs";
+import { counted, number, sentence } from "../words";
+
+interface Result {
+  stored?: number;
+  duplicates?: number;
+  refused?: number;
+  reasons?: { reason: string; count: number; first: string }[];
+  distance_m?: number;
+  potholes?: number;
+  bumps?: number;
+  reports?: number;
+  next_job?: string;
+  notes?: string[];
+}
+
+export function outcome(job: Job): Child[] {
+  const result: Result = job.result ?? {};
+  const remarks = [
+    ...(result.reasons ?? []).map(
+      ({ reason, count, first }) => `${number(count)} refused, first at ${first}: ${reason}`,
+    ),
+    ...(result.notes ?? []).map(sentence),
+  ];
+  return [
+    el("p", {}, summary(job.kind, result)),
+    remarks.length > 0 &&
+      el("ul", { class: "remarks" }, ...remarks.map((text) => el("li", {}, text))),
+  ];
+}
+
+function summary(kind: string, result: Result): string {
+  const {
+    stored = 0,
+    duplicates,
+    refused,
+    potholes = 0,
+    bumps = 0,
+    distance_m = 0,
+    reports,
+  } = result;
+  if (result.next_job) return "It is a sensor recording, and was passed on as one.";
+  if (kind === "picture")
+    return reports ? `${counted(reports, "report")} of damage.` : "No damage seen.";
+  if (kind === "recording") {
+    return `${counted(potholes, "pothole")} and ${counted(bumps, "bump")} in ${(distance_m / 1000).toFixed(1)} km.`;
+  }
+  const parts = [
+    `${counted(stored, "report")} stored`,
+    duplicates && `${number(duplicates)} had already`,
+    refused && `${number(refused)} refused`,
+  ];
+  return `${parts.filter(Boolean).join(", ")}.`;
+}
