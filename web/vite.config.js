@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { defineConfig } from "vite";
+import { serviceWorker } from "./drive/offline/plugin.js";
 
 const PAGES =
   process.env.ROADWATCH_PAGES ?? resolve(import.meta.dirname, "../layers/roadwatch/pages");
@@ -17,7 +18,10 @@ export default defineConfig(({ mode }) => {
     root: resolve(import.meta.dirname, mode),
     base: BASES[mode],
     logLevel: "warn",
-    plugins: [{ name: "clear-assets", renderStart: clearAssets }],
+    plugins: [
+      { name: "clear-assets", renderStart: clearAssets },
+      mode === "drive" && serviceWorker(BASES.drive),
+    ],
     worker: { format: "es" },
     server: { proxy: { "^/(v1/|files/|models/|config.json)": SERVER } },
     build: {
