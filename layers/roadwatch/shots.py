@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from roadwatch.reports import NO_FIX, Accuracy, Heading, Latitude, Longitude, Speed, Time, number
 
 MAX_PICTURE_BYTES = 100_000_000
+FRAME_SPACING_M = 5.0  # damage is clear from about 3 to 13 m ahead, so each is seen twice
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".png", ".webp", ".tif", ".tiff", ".bmp"}
 VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts"}
 

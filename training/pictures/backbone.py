@@ -4,6 +4,7 @@ from typing import Any
 
 import timm
 import torch
+from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 
 
@@ -63,6 +64,20 @@ class Backbone(nn.Module):
                     conv.requires_grad_(False)
                 if conv.stride[0] > 1:  # the input's gradient, in bfloat16 only
                     conv.__class__ = _FullPrecisionConv
+        for gate in self.modules():
+            if type(gate) is SqueezeExcite:
+                gate.__class__ = _ChannelsLastSqueezeExcite
+
+
+class _ChannelsLastSqueezeExcite(SqueezeExcite):
+    """The gradient of timm's mean comes back channels-first, and adding it is a tenth of a step."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            mean = x.permute(0, 2, 3, 1).mean((1, 2))[..., None, None]
+        else:
+            mean = nn.functional.adaptive_avg_pool2d(x, 1)  # onnxruntime's fastest form
+        return torch.mul(x, self.gate(self.conv_expand(self.act1(self.conv_reduce(mean)))))
 
 
 class _FullPrecisionConv(nn.Conv2d):

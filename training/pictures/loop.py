@@ -30,6 +30,7 @@ class Schedule:
     backbone_share: float = 0.25  # of the learning rate, for the parameters under `model.backbone`
     weight_decay: float = 0.05
     validations: int = 8
+    clock: Callable[[], float] = time.monotonic  # time.process_time counts only work done
 
     def rate_at(self, progress: float) -> float:
         warm_up = min(1.0, 0.05 + progress / 0.02)
@@ -52,15 +53,15 @@ def autocast() -> torch.autocast:
 
 def fit(
     model: Model,
-    batches: Iterator[Batch],
+    batches: Iterator[Batch] | Callable[[float], Batch],
     loss_of: Callable[..., Tensor],
     schedule: Schedule,
     checkpoint: Path,
     validate: Callable[[Model], str] | None = None,
-    compiled: bool = False,
 ) -> Model:
     """Trains `model`, or goes on from `checkpoint`, and returns the average of its late weights.
 
+    `batches` is endless, or a function of the share of the time that has gone.
     The loss is `loss_of(model(pictures), *rest_of_the_batch)`. `validate` only reports: the result
     is always the last average, so no epoch is picked on validation data.
     """
@@ -77,7 +78,6 @@ def fit(
         steps, spent_s = saved["steps"], saved["spent_s"]
         print(f"{checkpoint}: going on from minute {spent_s / 60:.1f}", file=sys.stderr)
 
-    forward = torch.compile(model) if compiled else model
     pairs = [
         (mean, value)
         for mean, value in zip(
@@ -87,14 +87,14 @@ def fit(
     ]
     means, values = [mean for mean, _ in pairs], [value for _, value in pairs]
     losses: list[float] = []
-    started, saved_s, reported_s = time.monotonic() - spent_s, spent_s, spent_s
+    started, saved_s, reported_s = schedule.clock() - spent_s, spent_s, spent_s
     model.train()
     while spent_s < total_s:
         for group in optimizer.param_groups:
             group["lr"] = group["share"] * schedule.rate_at(spent_s / total_s)
-        pictures, *targets = next(batches)
+        pictures, *targets = batches(spent_s / total_s) if callable(batches) else next(batches)
         with autocast():
-            outputs = forward(as_input(pictures))
+            outputs = model(as_input(pictures))
         loss = loss_of(outputs, *(target.to(DEVICE) for target in targets))
         optimizer.zero_grad()
         torch.autograd.backward(loss)
@@ -105,7 +105,7 @@ def fit(
         torch._foreach_lerp_(means, values, 10 / (10 + steps))
         losses.append(loss.item())
 
-        spent_s = time.monotonic() - started
+        spent_s = schedule.clock() - started
         if spent_s >= min(total_s, saved_s + CHECKPOINT_EVERY_S):
             state = {name: part.state_dict() for name, part in parts.items()}
             _save(state | {"steps": steps, "spent_s": spent_s}, checkpoint)

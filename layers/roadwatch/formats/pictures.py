@@ -1,6 +1,7 @@
 """Decodes a picture once: upright, in RGB, and no larger than the models need."""
 
 import io
+import math
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,7 @@ from roadwatch.errors import BadInput, TooLarge
 from roadwatch.formats.exif import read_shot
 from roadwatch.shots import MAX_PICTURE_BYTES, Shot
 
-LEAST_SIDE_PX = 448
+LEAST_SIDE_PX = 416  # the detector wants about 448; this lets 12 megapixels decode at an eighth
 # A JPEG is decoded at an eighth of its size. Every other format is first decoded whole.
 MAX_JPEG_PIXELS = 120_000_000
 MAX_OTHER_PIXELS = 65_000_000
@@ -47,7 +48,7 @@ class Picture:
 def read_picture(
     source: Path | bytes, name: str | None = None, least_side: int = LEAST_SIDE_PX
 ) -> Picture:
-    """The picture, shrunk by a whole factor that leaves its short side at least `least_side`."""
+    """The picture, shrunk by a whole factor that leaves it `least_side` squared pixels."""
     name = name or (str(source) if isinstance(source, Path) else "the picture")
     try:
         file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
@@ -65,6 +66,11 @@ def read_picture(
         except Exception as error:  # decoders raise nearly every built-in error on bad bytes
             cause = " ".join(str(error).split())
             raise BadInput(f"{name}: the picture is cut off or damaged ({cause})") from None
+
+
+def reduced(image: Image.Image, least_side: int = LEAST_SIDE_PX) -> Image.Image:
+    factor = math.isqrt(image.width * image.height) // least_side
+    return image.reduce(factor) if factor > 1 else image
 
 
 def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
@@ -88,12 +94,11 @@ def _decode(file: BinaryIO, name: str, least_side: int) -> Picture:
     if width * height > (limit := MAX_JPEG_PIXELS if is_jpeg else MAX_OTHER_PIXELS):
         raise _too_many_pixels(name, limit)
     if is_jpeg:
-        opened.draft("RGB", (least_side, least_side))
+        share = least_side / math.sqrt(width * height)
+        opened.draft("RGB", (math.ceil(width * share), math.ceil(height * share)))
     opened.load()
 
-    image = _as_rgb(opened)
-    if (factor := min(image.size) // least_side) > 1:
-        image = image.reduce(factor)
+    image = reduced(_as_rgb(opened), least_side)
     exif = _exif_of(opened)
     orientation = exif.get(ExifTags.Base.Orientation)
     if orientation in _TURNS:

@@ -1,0 +1,68 @@
+"""Photos and videos for `roadwatch import`. A video is cut here, and only its frames are sent."""
+
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from roadwatch.cli.common import printable, progress
+from roadwatch.client import Client
+from roadwatch.errors import BadInput
+from roadwatch.formats.dashcam import frames_along
+from roadwatch.formats.pictures import Picture, as_jpeg
+from roadwatch.formats.recordings.options import ReadOptions
+from roadwatch.shots import FRAME_SPACING_M
+
+Job = dict[str, Any]
+FRAMES_IN_FLIGHT = 64  # sent before the first is waited for, so that the cloud works on many
+
+
+def import_photo(client: Client, path: Path, device: str | None = None) -> dict[str, int]:
+    return _tally([client.wait(client.start_job("picture", path, device=device))])
+
+
+def import_video(
+    client: Client,
+    path: Path,
+    track: Path | None,
+    options: ReadOptions,
+    device: str | None = None,
+    clock_offset_s: float = 0.0,
+    spacing_m: float = FRAME_SPACING_M,
+) -> dict[str, int]:
+    """The same frames make the same jobs, so an import that was cut short can be run again."""
+    frames = frames_along(path, track, options, clock_offset_s, spacing_m)
+    with progress() as bars:
+        shown = bars.track(frames, description=printable(path.name))
+        return _tally(_analysed(client, shown, device))
+
+
+def _analysed(client: Client, frames: Iterable[Picture], device: str | None) -> Iterator[Job]:
+    sent: deque[Job] = deque()
+    try:
+        for frame in frames:
+            sent.append(_send(client, frame, device))
+            if len(sent) > FRAMES_IN_FLIGHT:
+                yield client.wait(sent.popleft())
+    except BadInput:  # a video that is cut off still gives what came before the cut
+        yield from map(client.wait, sent)
+        raise
+    yield from map(client.wait, sent)
+
+
+def _send(client: Client, frame: Picture, device: str | None) -> Job:
+    name = f"{Path(frame.name).stem[:200]}_{frame.elapsed_s:09.3f}s.jpg"
+    shot = frame.shot.model_dump(mode="json", exclude_none=True)
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "frame.jpg")).write_bytes(as_jpeg(frame.image, quality=85))
+        return client.start_job("picture", file, shot, device=device, name=name)
+
+
+def _tally(jobs: Iterable[Job]) -> dict[str, int]:
+    counts = {"pictures": 0, "reports": 0, "without_road": 0}
+    for job in jobs:
+        counts["pictures"] += 1
+        counts["reports"] += len(job["result"]["boxes"])
+        counts["without_road"] += not job["result"]["shows_road"]
+    return counts

@@ -1,0 +1,47 @@
+"""What the commands that look at pictures share."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from roadwatch.cli.common import progress, say
+from roadwatch.errors import BadInput
+
+if TYPE_CHECKING:
+    from roadwatch.formats.pictures import Picture
+
+Pictures = Annotated[
+    list[Path], typer.Argument(metavar="IMAGE...", help="Pictures, folders or videos.")
+]
+Every = Annotated[
+    float, typer.Option("--every", min=0, help="Seconds between a video's frames; 0 takes all.")
+]
+
+
+def each_picture(
+    paths: list[Path], every_s: float = 1.0, least_side: int | None = None
+) -> Iterator["Picture"]:
+    """Shows progress. A bad file gets one line and the rest go on; the command then exits with 1."""
+    from roadwatch.formats.picture_sources import list_files, pictures_in
+    from roadwatch.formats.pictures import LEAST_SIDE_PX
+
+    failed = False
+
+    def fail(error: BadInput) -> None:
+        nonlocal failed
+        failed = True
+        say(f"roadwatch: {error}")
+
+    files = list_files(paths, fail)
+    with progress() as bars:
+        bar = bars.add_task("Looking", total=len(files))
+        for file in files:
+            for picture in pictures_in(file, every_s, fail, least_side or LEAST_SIDE_PX):
+                yield picture
+                at = "" if picture.elapsed_s is None else f", {picture.elapsed_s:.0f} s in"
+                bars.update(bar, description=f"Looking{at}")
+            bars.advance(bar)
+    if failed:
+        raise typer.Exit(1)

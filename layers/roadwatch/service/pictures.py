@@ -1,0 +1,97 @@
+"""The job that turns an uploaded picture into reports, crops and evidence of sound road."""
+
+import hashlib
+
+from roadwatch.errors import BadInput
+from roadwatch.formats.pictures import Picture, as_jpeg, read_picture
+from roadwatch.models import model_path, model_version
+from roadwatch.pavement import segmentation
+from roadwatch.pavement.regions import Mask
+from roadwatch.reports import IN_THE_FUTURE, Batch, DetailedReport, Fix, latest_believable_ms
+from roadwatch.service.detect import look_at
+from roadwatch.service.job_runner import Outcome, Task
+from roadwatch.shots import Shot
+from roadwatch.store import evidence
+from roadwatch.store.database import Connection
+from roadwatch.times import from_ms, to_ms
+from roadwatch.town import Town
+from roadwatch.vision.crops import crop_of
+from roadwatch.vision.detector import MODEL_FILE, Detection, Detector
+from roadwatch.vision.ground import View
+
+CROP_SOURCE_SIDE_PX = 832  # twice what the detector needs, so that a small hole's crop is clear
+MOST_REPORTS = 20
+SAME_MOMENT_MS = 500  # the phone's reports this near in time were of this picture
+
+
+def current_version() -> str:
+    return "+".join(model_version(model_path(name)) for name in (MODEL_FILE, segmentation.MODEL))
+
+
+def run_picture(town: Town, task: Task) -> Outcome:
+    picture = read_picture(task.upload, task.name, CROP_SOURCE_SIDE_PX)
+    shot = Shot.model_validate(task.options).over(picture.shot)
+    fix = _fix_of(shot, task)
+    road = segmentation.Segmenter()(picture.image).way_mask(segmentation.input_size(picture.size))
+    boxes = look_at(picture, Detector()).boxes[:MOST_REPORTS]
+    view = View.of(picture.size, shot.focal_35mm, road)
+    reports = [
+        DetailedReport(
+            **fix,
+            id=f"{task.id}-{number}",
+            type=box.type,
+            confidence=box.confidence,
+            ahead_m=round(view.ahead_m(box), 1),
+            severity=view.severity(box),
+            crop=_store_crop(town, task, picture, box, road),
+        )
+        for number, box in enumerate(boxes)
+    ]
+    # A picture of a wall, or of the night, says nothing of the road: it must not count as a miss.
+    shows_road = bool(boxes or road.any())
+    batch = Batch(list(reports), [fix] if shows_road else [])
+    time_ms, version = to_ms(fix["time"]), current_version()
+
+    def store(db: Connection) -> list[str]:
+        return evidence.replace_with_analysis(
+            db,
+            task.device_id,
+            batch,
+            upload=task.id,
+            sensor="vision",
+            start_ms=time_ms - SAME_MOMENT_MS,
+            end_ms=time_ms + SAME_MOMENT_MS,
+            model_version=version,
+        )
+
+    for unused_crop in town.database.write(store):
+        town.files.delete(unused_crop)
+    found = [
+        vars(box) | {"ahead_m": report.ahead_m, "severity": report.severity}
+        for box, report in zip(boxes, reports, strict=True)
+    ]
+    return Outcome({"boxes": found, "shows_road": shows_road}, version)
+
+
+def _fix_of(shot: Shot, task: Task) -> Fix:
+    if shot.lat is None or shot.lon is None:
+        raise BadInput(f"{task.name}: no position: it has no GPS tags, and none was sent with it")
+    time = shot.time or from_ms(task.created_ms)
+    if to_ms(time) > latest_believable_ms():
+        raise BadInput(f"{task.name}: {IN_THE_FUTURE}")
+    return Fix(
+        time=time,
+        lat=shot.lat,
+        lon=shot.lon,
+        accuracy_m=shot.accuracy_m,
+        heading_deg=shot.heading_deg,
+        speed_mps=shot.speed_mps,
+    )
+
+
+def _store_crop(town: Town, task: Task, picture: Picture, box: Detection, road: Mask) -> str:
+    """Named by its content, so that running the job again leaves no second copy."""
+    jpeg = as_jpeg(crop_of(picture.image, picture.size, box, road))
+    key = f"crops/{task.id}-{hashlib.sha256(jpeg).hexdigest()[:16]}.jpg"
+    town.files.put(key, jpeg)
+    return key

@@ -1,0 +1,1 @@
+"""Trains, scores and exports the road-damage detector: `python -m training.detector`."""

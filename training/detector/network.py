@@ -1,0 +1,81 @@
+"""The detector: a pretrained backbone, and one anchor-free head at stride 16."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from roadwatch.vision.detector import CLASSES
+from training.pictures.backbone import Backbone, conv_block
+
+SIDE = 448  # a picture of any shape is resized to the area of this square
+STRIDE = 16
+POTHOLE = CLASSES.index("pothole")
+
+
+class Network(nn.Module):
+    """Pictures (N, 3, H, W), with sides that are multiples of 32, to (N, 4 + classes, H/16, W/16).
+
+    Damage is 15 to 450 pixels across. One level covers that, given fine detail from stride 8 and
+    wide context from stride 32, and with so few pictures it learns faster than three would.
+    """
+
+    def __init__(self, backbone: str, pretrained: bool = True, width: int = 96) -> None:
+        super().__init__()
+        self.backbone_name = backbone
+        self.backbone = Backbone(backbone, pretrained=pretrained)
+        fine, middle, coarse = self.backbone.channels
+        self.fine = nn.Sequential(
+            nn.Conv2d(fine, width, 2, stride=2, bias=False), nn.BatchNorm2d(width), nn.ReLU()
+        )
+        self.middle = conv_block(middle, width, 1)
+        self.coarse = nn.Sequential(conv_block(coarse, width, 1), *_residuals(width, (1, 2, 3)))
+        self.merge = nn.Sequential(conv_block(3 * width, width, 1), *_residuals(width, (1, 2, 4)))
+        self.edges = nn.Sequential(conv_block(width, 64), nn.Conv2d(64, 4, 1))
+        self.classes = nn.Sequential(conv_block(width, 64), nn.Conv2d(64, len(CLASSES), 1))
+        for branch, bias in ((self.edges, 1.0), (self.classes, -4.6)):  # 75 px, and 1 in 100
+            nn.init.normal_(branch.get_parameter("1.weight"), std=0.01)
+            nn.init.constant_(branch.get_parameter("1.bias"), bias)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        fine, middle, coarse = self.backbone(pictures)
+        context = functional.interpolate(self.coarse(coarse), scale_factor=2.0)
+        merged = self.merge(torch.cat([self.fine(fine), self.middle(middle), context], 1))
+        return torch.cat([self.edges(merged), self.classes(merged)], 1)
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.block = conv_block(width, width, dilation=dilation)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.add(features, self.block(features))
+
+
+def _residuals(width: int, dilations: tuple[int, ...]) -> list[nn.Module]:
+    return [_Residual(width, dilation) for dilation in dilations]
+
+
+def decode(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each cell's box (N, cells, 4) in pixels, class logits (N, cells, classes) and centre."""
+    rows, columns = (torch.arange(n, device=outputs.device) for n in outputs.shape[2:])
+    y, x = torch.meshgrid(rows, columns, indexing="ij")
+    centres = (torch.stack([x, y], -1).reshape(-1, 2).float() + 0.5) * STRIDE
+    cells = outputs.float().flatten(2).transpose(1, 2)
+    # sinh is linear near 0, so a cell may lie just outside a thin box, and exponential beyond.
+    growth = cells[..., :4].clamp(-1, 4).exp()
+    reach = STRIDE * (growth - 1 / growth)
+    boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1)
+    return boxes, cells[..., 4:], centres
+
+
+def overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """The IoU and the union's area of boxes (..., 4) that broadcast against each other."""
+    shared = _area(torch.maximum(a[..., :2], b[..., :2]), torch.minimum(a[..., 2:], b[..., 2:]))
+    union = _area(a[..., :2], a[..., 2:]) + _area(b[..., :2], b[..., 2:]) - shared + 1e-6
+    return shared / union, union
+
+
+def _area(low: Tensor, high: Tensor) -> Tensor:
+    sides = (high - low).clamp(min=0)
+    return sides[..., 0] * sides[..., 1]
