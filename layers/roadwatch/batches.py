@@ -23,16 +23,19 @@ from roadwatch.reports import (
     Sensor,
     latest_believable_ms,
 )
+from roadwatch.segments import PostedRoughness, Stretch
 from roadwatch.sites import SiteId
 
 # Both are far above a day's driving between two posts.
 MAX_REPORTS = 10_000
 MAX_FIXES = 100_000
+MAX_STRETCHES = 5000
 
 Item = TypeVar("Item")
 
 _REPORTS = TypeAdapter(list[Report])
 _FIXES = TypeAdapter(list[Fix])
+_ROUGHNESS = TypeAdapter(list[PostedRoughness])
 
 
 class PostedBatch(BaseModel):
@@ -40,6 +43,7 @@ class PostedBatch(BaseModel):
 
     reports: list[SkipValidation[Report]] | None = None
     track: list[SkipValidation[Fix]] | None = None
+    roughness: list[SkipValidation[PostedRoughness]] | None = None
     sensors: list[Sensor] | None = Field(
         None, description="Which detectors ran; default: judged from what the device has reported"
     )
@@ -65,13 +69,16 @@ class CheckedBatch:
     batch: Batch
     rejected: list[Rejection]
     rejected_fixes: list[Rejection]
+    roughness: list[Stretch]
+    rejected_roughness: list[Rejection]
 
 
 def check_batch(document: Any) -> CheckedBatch:
     """Sort parsed JSON into what can be stored and what is refused, with the reasons."""
     if not isinstance(document, dict):
         raise BadInput('a batch is a JSON object, as {"reports": [...], "track": [...]}')
-    for name, limit in (("reports", MAX_REPORTS), ("track", MAX_FIXES)):
+    limits = {"reports": MAX_REPORTS, "track": MAX_FIXES, "roughness": MAX_STRETCHES}
+    for name, limit in limits.items():
         if isinstance(items := document.get(name), list) and len(items) > limit:
             raise TooLarge(f"{name}: {len(items)} items is over the limit of {limit} in one batch")
     try:
@@ -81,7 +88,14 @@ def check_batch(document: Any) -> CheckedBatch:
     reports, bad_reports = _sift(_REPORTS, posted.reports or [])
     track, bad_fixes = _sift_track(posted.track or [])
     batch = Batch(reports, track, posted.sensors, posted.warned or [], posted.trip)
-    return CheckedBatch(batch, _rejections(bad_reports), _rejections(bad_fixes))
+    roughness, bad_roughness = _sift(_ROUGHNESS, posted.roughness or [])
+    return CheckedBatch(
+        batch,
+        _rejections(bad_reports),
+        _rejections(bad_fixes),
+        [each.stretch() for each in roughness],
+        _rejections(bad_roughness),
+    )
 
 
 def _sift(adapter: TypeAdapter[list[Item]], items: list[Any]) -> tuple[list[Item], dict[int, str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -71,7 +72,7 @@ class PostedRoughness(BaseModel):
 
 
 def length_m(path: list[Point]) -> float:
-    return sum(distance_m(a[1], a[0], b[1], b[0]) for a, b in zip(path, path[1:], strict=False))
+    return sum(distance_m(a[1], a[0], b[1], b[0]) for a, b in pairwise(path))
 
 
 def grade_of(iri_m_per_km: float) -> Grade:

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from roadwatch.service import segments
 from roadwatch.service.access import Name, shown
 from roadwatch.service.jobs import delete_jobs
-from roadwatch.store import access, evidence, jobs, news
+from roadwatch.store import access, evidence, jobs, news, pushes
 from roadwatch.store.database import Connection
 from roadwatch.times import now_ms
 from roadwatch.town import Town
@@ -49,6 +50,7 @@ def change_device(town: Town, name: str, change: DeviceChange) -> Device:
         access.update(db, access.devices, row["id"], **values)
         if "distrusted" in values:
             news.mark_device(db, row["id"])
+            segments.refresh_device(db, row["id"])
         return {**row, **values}
 
     return Device(**shown(town.database.write(apply)))
@@ -58,6 +60,7 @@ def forget_device(town: Town, name: str) -> None:
     """Delete all that the device has sent. It stays enrolled."""
     with town.database.reading() as db:
         device_id = access.device_by_name(db, name)["id"]
+    town.database.write(lambda db: pushes.delete_device(db, device_id))
     # Uploads go first, so that none is analysed into new evidence afterwards.
     while True:
         with town.database.reading() as db:
@@ -70,5 +73,6 @@ def forget_device(town: Town, name: str) -> None:
         # Before the commit: after it, nothing would name a crop that had been left behind.
         for crop in evidence.delete_device(db, device_id):
             town.files.delete(crop)
+        segments.forget_device(db, device_id)
 
     town.database.write(delete)

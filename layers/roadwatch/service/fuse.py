@@ -21,7 +21,7 @@ from roadwatch.fusion.rates import Rates
 from roadwatch.fusion.residuals import residuals_of, truth_of
 from roadwatch.geo import quad_of
 from roadwatch.service.rates import rates_of, update_rates
-from roadwatch.store import cell_evidence, cell_sites, news
+from roadwatch.store import cell_evidence, cell_sites, depths, news
 from roadwatch.store import rates as stored_rates
 from roadwatch.store.database import Connection
 from roadwatch.town import Town
@@ -181,6 +181,7 @@ def _write(db: Connection, result: _Result) -> bool:
     history = [(id_, *entry) for id_, change in changed for entry in change.history]
     history += [(id_, "merged", f"into site {into}") for id_, into in result.merged_into.items()]
     cell_sites.add_history(db, history)
+    depths.apply(db, [id_ for id_, _ in changed])
 
     if result.expired_before_ms is not None:
         cell_evidence.drop_before(db, cell, result.expired_before_ms)

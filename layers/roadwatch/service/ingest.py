@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from roadwatch.batches import Rejection, check_batch
 from roadwatch.service.access import charge_device
+from roadwatch.service.segments import add_stretches
 from roadwatch.store import evidence
 from roadwatch.store.database import Connection
 from roadwatch.town import Town
@@ -16,6 +17,7 @@ class Receipt(TypedDict):
     duplicates: int
     rejected: list[Rejection]
     rejected_fixes: NotRequired[list[Rejection]]
+    rejected_roughness: NotRequired[list[Rejection]]
 
 
 def accept_batch(town: Town, device_id: int, document: Any) -> Receipt:
@@ -27,11 +29,16 @@ def accept_batch(town: Town, device_id: int, document: Any) -> Receipt:
     )
 
     def store(db: Connection) -> evidence.Stored:
-        charge_device(db, device_id, items)
+        # A stretch costs about as much as ten reports.
+        charge_device(db, device_id, items + 10 * len(checked.roughness))
+        if checked.roughness:
+            add_stretches(db, "roughness", device_id, checked.roughness)
         return evidence.add_batches(db, [(device_id, batch)])[0]
 
     accepted, duplicates = town.database.write(store)
     receipt = Receipt(accepted=accepted, duplicates=duplicates, rejected=checked.rejected)
     if checked.rejected_fixes:
         receipt["rejected_fixes"] = checked.rejected_fixes
+    if checked.rejected_roughness:
+        receipt["rejected_roughness"] = checked.rejected_roughness
     return receipt

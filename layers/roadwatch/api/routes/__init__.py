@@ -16,6 +16,7 @@ QUERY = [
     "jobs",
     "map",
     "meta",
+    "ogc",
     "sites",
     "tickets",
 ]

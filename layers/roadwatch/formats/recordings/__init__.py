@@ -1,1 +1,1 @@
-"""Readers of phone recordings and GPS tracks. Start at `read`; `kinds` and `options` load no numpy."""
+"""Readers of phone recordings and GPS tracks. Start at `read`; `kinds` loads no numpy."""

@@ -66,7 +66,7 @@ def _starts_as_log(stream: IO[bytes], name: str) -> bool:
     head = (gzip.GzipFile(fileobj=stream) if kind_of(stream) == "gzip" else stream).read(HEAD_BYTES)
     start = io.BytesIO(head)
     if (kind := kind_of(start)) != "table":
-        return kind == "gpx" and b"<gpx" in head or bool(_SENSOR_LOGGER_JSON.search(head))
+        return b"<gpx" in head if kind == "gpx" else bool(_SENSOR_LOGGER_JSON.search(head))
     with suppress(BadInput):
         table, layout = open_log(as_text(start), name)
         # phyphox's own location export is a log too, to be refused as one.

@@ -1,0 +1,122 @@
+"""The recording job: the cloud's analysis of a drive replaces the phone's own."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+
+import numpy as np
+
+from roadwatch.errors import BadInput
+from roadwatch.formats.recordings.options import RecordingOptions
+from roadwatch.formats.recordings.read import read_recording
+from roadwatch.models import model_path, model_version
+from roadwatch.motion import stream
+from roadwatch.motion.analysis import MODEL_FILE, Analysis, analyze_recording
+from roadwatch.motion.recording import Recording
+from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
+from roadwatch.segments import MAX_IRI, Stretch
+from roadwatch.service.job_runner import Outcome, Task
+from roadwatch.service.segments import add_stretches
+from roadwatch.store import evidence
+from roadwatch.store.database import Connection
+from roadwatch.times import to_ms
+from roadwatch.town import Town
+
+Span = tuple[int, int]  # Unix milliseconds, inclusive
+
+BRIDGED_MS = 5000  # a shorter gap does not part a drive
+
+
+def current_model() -> str:
+    return model_version(model_path(MODEL_FILE))
+
+
+def run_recording(town: Town, task: Task) -> Outcome:
+    options = RecordingOptions.model_validate(task.options)
+    recording = read_recording(task.upload, options, name=task.name)
+    analysis = analyze_recording(recording)
+    _require_place_and_time(recording)
+    spans = list(_spans(recording, options))
+    batches = _batches(recording, analysis, spans)
+    stretches = [] if options.check else list(_stretches(analysis))
+
+    def store(db: Connection) -> None:
+        for index, ((start_ms, end_ms), batch) in enumerate(zip(spans, batches, strict=True)):
+            evidence.replace_with_analysis(
+                db,
+                task.device_id,
+                batch,
+                upload=f"{task.id}/{index}",
+                sensor="motion",
+                start_ms=start_ms,
+                end_ms=end_ms,
+                model_version=analysis.model,
+            )
+            if not options.check:
+                inside = [each for each in stretches if start_ms <= each.start_ms <= end_ms]
+                add_stretches(db, "roughness", task.device_id, inside, (start_ms, end_ms))
+
+    town.database.write(store)
+    counts = Counter(report.type for batch in batches for report in batch.reports)
+    result = {
+        "events": counts.total(),
+        "potholes": counts["pothole"],
+        "bumps": counts["bump"],
+        "stretches": len(stretches),
+        "distance_m": analysis.distance_m,
+        "duration_s": analysis.duration_s,
+        "notes": analysis.notes,
+    }
+    return Outcome(result, analysis.model)
+
+
+def _require_place_and_time(recording: Recording) -> None:
+    missing = [recording.undated] if recording.undated else []
+    if not recording.track.has_positions:
+        missing.append("no GPS positions: give a track of the drive with --gpx")
+    if missing:
+        raise BadInput("; ".join(missing))
+    if recording.accel.time_s[-1] * 1000 > latest_believable_ms():
+        raise BadInput(IN_THE_FUTURE)
+
+
+def _spans(recording: Recording, options: RecordingOptions) -> Iterator[Span]:
+    """When the phone was listening. In a gap, its track is no evidence of a sound road."""
+    spans: list[Span] = []
+    for run in stream.runs(recording):
+        start_ms = round(run.start_s * 1000)
+        end_ms = start_ms + run.length * 1000 // stream.GRID_HZ
+        if spans and start_ms - spans[-1][1] <= BRIDGED_MS:
+            start_ms = spans.pop()[0]
+        spans.append((start_ms, end_ms))
+    first_ms, last_ms = map(to_ms, options.check) if options.check else (spans[0][0], spans[-1][1])
+    for start_ms, end_ms in spans:
+        if start_ms <= last_ms and end_ms >= first_ms:
+            yield max(start_ms, first_ms), min(end_ms, last_ms)
+
+
+def _batches(recording: Recording, analysis: Analysis, spans: list[Span]) -> list[Batch]:
+    batches = [Batch() for _ in spans]
+    edges_ms = np.array([(start_ms, end_ms + 1) for start_ms, end_ms in spans]).ravel()
+
+    def batch_at(moment: datetime | None) -> Batch:
+        place = int(edges_ms.searchsorted(to_ms(moment), "right")) if moment else 0
+        return batches[place // 2] if place % 2 else Batch()
+
+    for event in analysis.events:
+        if event.lat is not None and (event.lat, event.lon) != (0, 0):
+            peak = {"peak_accel_mps2": min(event.peak_accel_mps2, 1000.0)}
+            report = Report.model_validate(asdict(event) | peak)
+            batch_at(report.time).reports.append(report)
+    for fix in recording.track.fixes():
+        batch_at(fix["time"]).track.append(fix)
+    return batches
+
+
+def _stretches(analysis: Analysis) -> Iterator[Stretch]:
+    for each in analysis.roughness:
+        if each.path and each.time and each.iri_m_per_km <= MAX_IRI:
+            start_ms = to_ms(datetime.fromisoformat(each.time))
+            end_ms = start_ms + round(each.duration_s * 1000)
+            yield Stretch(start_ms, end_ms, each.path, {"iri_m_per_km": each.iri_m_per_km})
