@@ -21,9 +21,10 @@ class Server:
         port: int = 8000,
         certificate: Path | None = None,
         private_key: Path | None = None,
+        authority: bytes | None = None,
     ) -> None:
         config = uvicorn.Config(
-            application(town),
+            application(town, authority),
             ssl_certfile=certificate,
             ssl_keyfile=private_key,
             log_level="warning",

@@ -31,7 +31,7 @@ _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _FORM_OVERHEAD_BYTES = 10_000
 
 
-def application(town: Town) -> Starlette:
+def application(town: Town, authority: bytes | None = None) -> Starlette:
     api, folder = Api(town, load_routes()), town.files
     assert isinstance(folder, Folder)
 
@@ -71,6 +71,11 @@ def application(town: Town) -> Starlette:
         except BadInput:
             raise HTTPException(404, "there is no such model") from None
 
+    def certificate(_: Request) -> Response:
+        if authority is None:
+            raise HTTPException(404, "only `roadwatch serve --https` has an authority of its own")
+        return Response(authority, media_type="application/x-x509-ca-cert")
+
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         with working(town, folder):
@@ -82,6 +87,7 @@ def application(town: Town) -> Starlette:
             Route("/files/{key:path}", upload, methods=["POST"]),
             Route("/files/{key:path}", download),
             Route("/models/{name}.onnx", model),
+            Route("/authority.crt", certificate),
             Route("/config.json", lambda _: JSONResponse(page_config(town.settings))),
             Mount("/", GZipMiddleware(_Pages(town.settings), compresslevel=3)),
         ],
