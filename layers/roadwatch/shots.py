@@ -33,6 +33,12 @@ class Shot(BaseModel, frozen=True, extra="forbid"):
     focal_35mm: Annotated[float, number(5, 2000)] | None = Field(
         None, description="The lens's 35 mm equivalent focal length"
     )
+    camera_height_m: Annotated[float, number(0.02, 50)] | None = Field(
+        None, description="With the pitch and the focal length, gives the pavement's width"
+    )
+    camera_pitch_deg: Annotated[float, number(-45, 90)] | None = Field(
+        None, description="Down from level"
+    )
 
     @model_validator(mode="after")
     def _has_a_whole_position_or_none(self) -> Self:

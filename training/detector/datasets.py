@@ -76,7 +76,7 @@ def _read_csv_set(folder: Path) -> list[Example]:
 
 
 def _read_voc_set(folder: Path) -> list[Example]:
-    """VOC names no split. The last tenth of each folder is held out, so neighbours stay together."""
+    """VOC names no split. The last tenth of each folder is held out: neighbours stay together."""
     pictures = defaultdict(list)
     for path in filter(is_picture, folder.rglob("*")):
         pictures[path.stem].append(path)

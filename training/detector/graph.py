@@ -49,7 +49,7 @@ class Graph(nn.Module):
         return self._suppress(boxes[order // len(CLASSES)], scores, order % len(CLASSES))
 
     def _suppress(self, boxes: Tensor, scores: Tensor, classes: Tensor) -> Tensor:
-        """Greedy suppression as matrix steps, then each survivor is averaged with its neighbours."""
+        """Greedy suppression in matrix steps. Each survivor is averaged with its neighbours."""
         iou = overlap(boxes[:, None], boxes[None])[0] * (classes[:, None] == classes[None]).float()
         rank = torch.arange(CANDIDATES)
         beats = ((iou > SUPPRESS_IOU) & (rank[:, None] < rank[None])).float()

@@ -1,4 +1,4 @@
-"""The training loop: mixed precision, averaged weights, checkpoints, and a schedule by the clock."""
+"""The training loop: mixed precision, averaged weights, checkpoints and a timed schedule."""
 
 import copy
 import math

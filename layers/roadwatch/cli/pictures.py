@@ -23,7 +23,7 @@ Every = Annotated[
 def each_picture(
     paths: list[Path], every_s: float = 1.0, least_side: int | None = None
 ) -> Iterator["Picture"]:
-    """Shows progress. A bad file gets one line and the rest go on; the command then exits with 1."""
+    """Shows progress. A bad file gets one line, the rest go on, and the exit status is 1."""
     from roadwatch.formats.picture_sources import list_files, pictures_in
     from roadwatch.formats.pictures import LEAST_SIDE_PX
 

@@ -10,6 +10,7 @@ from roadwatch.pavement.regions import Mask
 from roadwatch.reports import IN_THE_FUTURE, Batch, DetailedReport, Fix, latest_believable_ms
 from roadwatch.service.detect import look_at
 from roadwatch.service.job_runner import Outcome, Task
+from roadwatch.service.pavement import store_survey, survey_picture
 from roadwatch.shots import Shot
 from roadwatch.store import evidence
 from roadwatch.store.database import Connection
@@ -32,7 +33,8 @@ def run_picture(town: Town, task: Task) -> Outcome:
     picture = read_picture(task.upload, task.name, CROP_SOURCE_SIDE_PX)
     shot = Shot.model_validate(task.options).over(picture.shot)
     fix = _fix_of(shot, task)
-    road = segmentation.Segmenter()(picture.image).way_mask(segmentation.input_size(picture.size))
+    survey = survey_picture(picture, shot)
+    road = survey.segmentation.way_mask(segmentation.input_size(picture.size))
     boxes = look_at(picture, Detector()).boxes[:MOST_REPORTS]
     view = View.of(picture.size, shot.focal_35mm, road)
     reports = [
@@ -53,6 +55,7 @@ def run_picture(town: Town, task: Task) -> Outcome:
     time_ms, version = to_ms(fix["time"]), current_version()
 
     def store(db: Connection) -> list[str]:
+        store_survey(db, task.device_id, fix, survey)
         return evidence.replace_with_analysis(
             db,
             task.device_id,
@@ -70,7 +73,9 @@ def run_picture(town: Town, task: Task) -> Outcome:
         vars(box) | {"ahead_m": report.ahead_m, "severity": report.severity}
         for box, report in zip(boxes, reports, strict=True)
     ]
-    return Outcome({"boxes": found, "shows_road": shows_road}, version)
+    return Outcome(
+        {"boxes": found, "shows_road": shows_road, "pavement": survey.as_json()}, version
+    )
 
 
 def _fix_of(shot: Shot, task: Task) -> Fix:

@@ -1,0 +1,118 @@
+import io
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from PIL import Image
+
+from roadwatch.errors import BadInput
+from roadwatch.geo import METRES_PER_DEGREE
+from roadwatch.models import model_path
+from roadwatch.service.fuse import refresh_all
+from roadwatch.service.job_runner import run_due_jobs
+from tests.support.pictures import HOLE, encoded, exif, road_picture, write_gpx, write_video
+
+NOW = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
+HERE = {"lat": 50.0, "lon": 8.0, "heading_deg": 0, "accuracy_m": 3}
+
+
+@pytest.fixture
+def send(tmp_path):
+    def send(client, content, **options):
+        (file := tmp_path / "road.jpg").write_bytes(content)
+        return client.wait(client.start_job("picture", file, options))
+
+    return send
+
+
+def sites(town, operator):
+    refresh_all(town)
+    return list(operator.sites())
+
+
+def at(minutes=0):
+    return HERE | {"time": (NOW + timedelta(minutes=minutes)).isoformat()}
+
+
+def test_a_geotagged_photo_becomes_a_site_ahead_with_a_severity_and_a_bare_crop(
+    town, operator, send
+):
+    tags = exif(50, 8, {"GPSImgDirection": 0}, {"DateTimeOriginal": f"{NOW:%Y:%m:%d %H:%M:%S}"})
+    (box,) = send(operator, encoded(road_picture(), exif=tags))["result"]["boxes"]
+
+    (site,) = sites(town, operator)
+    lon, lat = site["geometry"]["coordinates"]
+    assert 3 < box["ahead_m"] < 5
+    assert ((lat - 50) * METRES_PER_DEGREE, lon) == pytest.approx((box["ahead_m"], 8), abs=0.5)
+    assert site["properties"]["type_1"] == "pothole"
+    assert site["properties"]["severity"] == box["severity"] == 4
+    crop = Image.open(io.BytesIO(operator.call("GET", f"/v1/sites/{site['id']}/crop")))
+    assert crop.size == pytest.approx((HOLE[2] - HOLE[0], HOLE[3] - HOLE[1]), abs=35)
+    assert not crop.getexif()
+
+
+@pytest.mark.parametrize("town", ["sqlite"], indirect=True)
+class TestOnOneDatabase:
+    def test_a_photo_without_a_position_is_refused_by_name(self, town, operator, send):
+        with pytest.raises(BadInput, match=r"^road\.jpg: no position"):
+            send(operator, encoded(road_picture()))
+        with pytest.raises(BadInput, match="give both lat and lon"):
+            send(operator, encoded(road_picture()), lat=50)
+        assert not list(town.files.keys("crops/"))
+
+    def test_the_cloud_rejects_what_the_phone_saw(self, town, operator, new_phone, send):
+        phone = new_phone()
+        phone.post_reports([at() | {"type": "pothole", "confidence": 0.9, "source": "vision"}])
+        assert len(sites(town, operator)) == 1
+        send(phone, encoded(road_picture(pothole=False)), **at())
+        assert sites(town, operator) == []
+
+    def test_the_cloud_corrects_the_phone_and_is_not_counted_beside_it(
+        self, town, operator, new_phone, send
+    ):
+        phone = new_phone()
+        send(phone, encoded(road_picture()), **at())
+        phone.post_reports([at() | {"type": "crack", "confidence": 0.9, "source": "vision"}])
+        (site,) = sites(town, operator)
+        assert (site["properties"]["type_1"], site["properties"]["reports"]) == ("pothole", 1)
+
+    def test_sound_road_is_evidence_and_darkness_is_none(self, town, operator, new_phone, send):
+        def probability_after(image, hours):
+            for hour in hours:
+                send(new_phone(), encoded(image), **at(60 * hour))
+            return sum(site["properties"]["probability"] for site in sites(town, operator))
+
+        seen = probability_after(road_picture(), [0, 1])
+        assert probability_after(Image.new("RGB", (640, 480), "#050505"), [2, 3]) == seen
+        assert probability_after(road_picture(pothole=False), [4, 5, 6]) < seen
+
+    def test_a_new_model_replaces_the_old_verdict_and_its_crop(
+        self, town, operator, send, tmp_path, monkeypatch
+    ):
+        first = send(operator, encoded(road_picture()), **at())
+        (models := tmp_path / "models").mkdir()
+        renumbered = model_path("detector.onnx").read_bytes() + b"\x28\x02"  # model_version = 2
+        (models / "detector.onnx").write_bytes(renumbered)
+        monkeypatch.setenv("ROADWATCH_MODELS", str(models))
+        assert operator.wait(operator.start_job("reinfer"))["result"]["queued"]["picture"] == 1
+        run_due_jobs(town)
+        assert operator.wait(first)["model_version"] != first["model_version"]
+        assert [site["properties"]["reports"] for site in sites(town, operator)] == [1]
+        assert len(list(town.files.keys("crops/"))) == 1
+
+    def test_import_names_a_bad_photo_and_goes_on(self, town, operator, cli, tmp_path):
+        road_picture().save(untagged := tmp_path / "a.jpg")
+        road_picture().save(tagged := tmp_path / "b.jpg", exif=exif(50, 8))
+        for _ in range(2):
+            ran = cli("import", untagged, tagged)
+            assert (ran.status, "a.jpg: no position" in ran.err) == (1, True)
+        assert [site["properties"]["reports"] for site in sites(town, operator)] == [1]
+
+    def test_a_hole_seen_in_ten_frames_is_one_pass(self, town, operator, cli, tmp_path):
+        tags = {"creation_time": NOW.isoformat()}
+        video = write_video(tmp_path / "drive.mp4", [road_picture()] * 10, fps=2, tags=tags)
+        track = write_gpx(tmp_path / "track.gpx", NOW, [1.1 * second for second in range(6)])
+        ran = cli("import", video, "--gpx", track, "--spacing", 0.5, "--json")
+        assert json.loads(ran.out)["reports"] == 10
+        (site,) = sites(town, operator)
+        assert (site["properties"]["reports"], site["properties"]["passes"]) == (10, 1)
