@@ -1,7 +1,6 @@
 """The whole pavement pipeline beside DeepLabv3-MobileNetV3 alone, and the controller beside
 scikit-fuzzy. CPU time on one thread, in interleaved rounds, on rendered frames."""
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from PIL import Image
 from torchvision.models.segmentation import deeplabv3_mobilenet_v3_large
 
 from bench.pavement_peers import skfuzzy_controller
-from roadwatch.cli.common import print_table
+from bench.timing import data_folder, paired, table
 from roadwatch.models import open_model
 from roadwatch.pavement import Pipeline, SpeedController, SpeedRules
 from roadwatch.pavement.segmentation import input_size
@@ -23,21 +22,22 @@ from training.pavement.scenes import Hollow, Obstacle, Scene, painted, render, s
 from training.pictures.export import save_onnx, to_onnx
 
 ROUNDS = 15
+Row = dict[str, object]
 Work = Callable[[], object]
 
 
-def compare(case: str, ours: Work, peer: Work, repeats: int = 1) -> dict[str, str]:
+def compare(case: str, ours: Work, peer: Work, repeats: int = 1) -> Row:
     """`ours` is run `repeats` times in a round, where once is too quick for the clock."""
-    spent_ms = np.zeros((ROUNDS, 2))
-    for lap in spent_ms:
-        for side, (work, times) in enumerate(((ours, repeats), (peer, 1))):
-            start = time.process_time()
-            for _ in range(times):
-                work()
-            lap[side] = 1000 * (time.process_time() - start) / times
-    ours_ms, peer_ms = np.median(spent_ms, 0)
-    figures = {"roadwatch ms": f"{ours_ms:.3g}", "peer ms": f"{peer_ms:.3g}"}
-    return {"case": case, **figures, "times as fast": f"{peer_ms / ours_ms:.1f}"}
+    spent = paired(
+        ROUNDS, time.process_time, ours=lambda: [ours() for _ in range(repeats)], peer=peer
+    )
+    ours_ms, peer_ms = 1000 * spent["ours"] / repeats, 1000 * spent["peer"]
+    return {
+        "case": case,
+        "roadwatch ms": ours_ms,
+        "peer ms": peer_ms,
+        "times as fast": peer_ms / ours_ms,
+    }
 
 
 def deeplab_at(size: tuple[int, int], folder: Path) -> Work:
@@ -50,7 +50,7 @@ def deeplab_at(size: tuple[int, int], folder: Path) -> Work:
     return partial(open_model(path, 1).run, None, {"image": pixels.numpy()})
 
 
-def frame_rows(folder: Path) -> list[dict[str, str]]:
+def frame_rows(folder: Path) -> list[Row]:
     pipeline, random, rows = Pipeline(threads=1), np.random.default_rng(0), []
     for size in ((640, 480), (1280, 720), (1920, 1080)):
         scene = Scene(
@@ -68,9 +68,7 @@ def frame_rows(folder: Path) -> list[dict[str, str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="not needed: the frames are rendered")
-    parser.parse_args()
+    data_folder()  # accepted, but not needed
     with tempfile.TemporaryDirectory() as folder:
         rows = frame_rows(Path(folder))
     rules = SpeedRules()
@@ -78,7 +76,7 @@ def main() -> None:
     peer = partial(fuzzy, 0.7, 12)
     rows.append(compare("speed factor", partial(SpeedController(), 0.7, 12), peer, 1000))
     rows.append(compare("raw surface, one point", partial(raw_speed, rules, 0.7, 12), peer, 20))
-    print_table(rows, list(rows[0]))
+    table(rows)
     inputs = np.random.default_rng(0).random((200, 2)) * (1, 45)
     gap = max(abs(float(raw_speed(rules, *pair)) - fuzzy(*pair)) for pair in inputs)
     print(f"largest gap from scikit-fuzzy over {len(inputs)} inputs: {gap:.4f}")

@@ -1,6 +1,7 @@
 """The paper's condition classifier, for those who have graded pictures of their own."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,14 +36,14 @@ class ConditionNet(nn.Sequential):
     def __init__(self) -> None:
         stages = [
             nn.Sequential(conv_block(inputs, outputs), nn.MaxPool2d(2, ceil_mode=True))
-            for inputs, outputs in zip(CHANNELS, CHANNELS[1:], strict=False)
+            for inputs, outputs in pairwise(CHANNELS)
         ]
         dense = nn.Linear(CHANNELS[-1], 64), nn.ReLU(), nn.Linear(64, len(GRADES))
         super().__init__(*stages, nn.Flatten(), *dense)
 
 
 def read_grades(table_path: Path) -> list[Graded]:
-    """A CSV of `file` (relative to it), `label`, and optionally `split`, where `val` is held out."""
+    """A CSV of `file` (relative to it), `label`, and perhaps `split`, whose `val` is held out."""
     segment, graded = Segmenter(), []
     with table_path.open(encoding="utf-8-sig", newline="") as file:
         table = open_table(file, lambda keys: {"file", "label"} <= set(keys), "file and label")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roadwatch.cli.common import Json, print_json, printable
-from roadwatch.cli.pictures import Every, Pictures, each_picture
+from roadwatch.cli.pictures import Every, Pictures, each_picture, unique_stem
 
 if TYPE_CHECKING:
     from roadwatch.service.detect import Findings
@@ -42,7 +42,8 @@ def detect(
         else:
             print(printable(_line(findings)), flush=True)
         if draw:
-            (draw / _drawing_name(findings, stems)).write_bytes(as_jpeg(findings.drawn()))
+            drawing = draw / f"{unique_stem(picture, stems)}.boxes.jpg"
+            drawing.write_bytes(as_jpeg(findings.drawn()))
 
 
 def _line(findings: "Findings") -> str:
@@ -50,14 +51,3 @@ def _line(findings: "Findings") -> str:
     at = "" if picture.elapsed_s is None else f" at {picture.elapsed_s:.1f} s"
     boxes = ", ".join(f"{box.type} {box.confidence:.2f}" for box in findings.boxes)
     return f"{picture.name}{at}: {boxes or 'no damage'}"
-
-
-def _drawing_name(findings: "Findings", stems: Counter[str]) -> str:
-    """Never that of the picture itself, or of another in this run: two folders may share a name."""
-    picture = findings.picture
-    stem = Path(picture.name).stem
-    if picture.elapsed_s is not None:
-        stem += f"_{picture.elapsed_s:09.3f}s"
-    stems[stem.lower()] += 1
-    count = stems[stem.lower()]
-    return f"{stem}.boxes.jpg" if count == 1 else f"{stem}.boxes-{count}.jpg"

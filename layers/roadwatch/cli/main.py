@@ -25,6 +25,7 @@ MODULES = [
     "tickets",
     "backups",
     "detect",
+    "pavement",
     "status",
     "doctor",
 ]

@@ -1,5 +1,6 @@
 """What the commands that look at pictures share."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -45,3 +46,13 @@ def each_picture(
             bars.advance(bar)
     if failed:
         raise typer.Exit(1)
+
+
+def unique_stem(picture: "Picture", used: Counter[str]) -> str:
+    """Names what is written for a picture. Two folders in one run may share a name."""
+    stem = Path(picture.name).stem
+    if picture.elapsed_s is not None:
+        stem += f"_{picture.elapsed_s:09.3f}s"
+    used[stem.lower()] += 1
+    count = used[stem.lower()]
+    return stem if count == 1 else f"{stem}.{count}"

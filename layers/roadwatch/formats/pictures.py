@@ -1,6 +1,7 @@
 """Decodes a picture once: upright, in RGB, and no larger than the models need."""
 
 import io
+import os
 import math
 import warnings
 from dataclasses import dataclass, field
@@ -43,6 +44,11 @@ class Picture:
     size: tuple[int, int]  # width and height of the full, upright picture
     shot: Shot = field(default_factory=Shot)
     elapsed_s: float | None = None  # for a frame: its time from the start of the video
+
+    def as_json(self) -> dict[str, object]:
+        # A file's name may hold bytes that are not UTF-8, and JSON cannot.
+        line: dict[str, object] = {"image": os.fsencode(self.name).decode(errors="replace")}
+        return line if self.elapsed_s is None else line | {"elapsed_s": self.elapsed_s}
 
 
 def read_picture(

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from roadwatch.errors import BadInput
 
 Floats = NDArray[np.floating]
+FILM_DIAGONAL_MM = math.hypot(36, 24)
 USUAL_FOV_DEG = 67.0  # along the long side of a phone's main camera, and of a RealSense D435
 
 
@@ -54,6 +55,18 @@ class Camera:
         if not 5 <= fov_deg <= 160:
             raise BadInput("the field of view must be from 5 to 160 degrees")
         focal = max(size) / 2 / math.tan(math.radians(fov_deg) / 2)
+        return cls(size, focal, focal, size[0] / 2, size[1] / 2, height_m, pitch_deg)
+
+    @classmethod
+    def from_focal_35mm(
+        cls,
+        size: tuple[int, int],
+        focal_mm: float,
+        height_m: float | None = None,
+        pitch_deg: float | None = None,
+    ) -> Self:
+        """From the equivalent focal length that EXIF gives."""
+        focal = focal_mm / FILM_DIAGONAL_MM * math.hypot(*size)
         return cls(size, focal, focal, size[0] / 2, size[1] / 2, height_m, pitch_deg)
 
     def rays(self, rows: ArrayLike, columns: ArrayLike, shape: tuple[int, ...]) -> Floats:

@@ -119,8 +119,15 @@ class Pipeline:
             steering = self._smooth(steering, time_s)
         speed_factor = self._speed(condition.score, steering.demand_deg)
         return Assessment(
-            segmentation, speed_factor, *surface, condition, span.width_m, span.reason, steering, potholes
-        )  # fmt: skip
+            segmentation,
+            speed_factor,
+            *surface,
+            condition=condition,
+            width_m=span.width_m,
+            width_reason=span.reason,
+            steering=steering,
+            potholes=potholes,
+        )
 
 
 def measure(

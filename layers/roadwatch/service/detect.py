@@ -21,12 +21,7 @@ class Findings:
     boxes: list[Detection]
 
     def as_json(self) -> dict[str, Any]:
-        picture = self.picture
-        # A file's name may hold bytes that are not UTF-8, and JSON cannot.
-        line: dict[str, Any] = {"image": os.fsencode(picture.name).decode(errors="replace")}
-        if picture.elapsed_s is not None:
-            line["elapsed_s"] = picture.elapsed_s
-        return line | {"boxes": [vars(box) for box in self.boxes]}
+        return self.picture.as_json() | {"boxes": [vars(box) for box in self.boxes]}
 
     def drawn(self) -> Image.Image:
         return with_boxes(self.picture.image, self.picture.size, self.boxes)
