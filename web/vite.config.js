@@ -30,6 +30,7 @@ export default defineConfig(({ mode }) => {
       assetsInlineLimit: 0, // the content security policy takes no script from a data: address
       chunkSizeWarningLimit: 1500,
       reportCompressedSize: false,
+      rolldownOptions: { checks: { bundlerTimings: false } },
       license: { fileName: "licenses.md" },
     },
   };

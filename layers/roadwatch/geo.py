@@ -1,6 +1,8 @@
 """Boxes on the globe, and a key that sorts points so that a box is a few ranges of an index."""
 
 import math
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from roadwatch.errors import BadInput
@@ -39,6 +41,28 @@ class Box(NamedTuple):
         return self.south <= lat <= self.north and any(
             half.west <= lon <= half.east for half in self.halves()
         )
+
+    def meets(self, a: Sequence[float], b: Sequence[float]) -> bool:
+        """Whether a short line, from one longitude and latitude to another, touches this half."""
+        east, north = (b[0] - a[0] + 180) % 360 - 180, b[1] - a[1]
+        corners = product((self.west, self.east), (self.south, self.north))
+        sides = [east * (lat - a[1]) - north * (lon - a[0]) for lon, lat in corners]
+        return (
+            min(a[0], a[0] + east) <= self.east
+            and max(a[0], a[0] + east) >= self.west
+            and min(a[1], b[1]) <= self.north
+            and max(a[1], b[1]) >= self.south
+            and min(sides) <= 0 <= max(sides)
+        )
+
+    def widened(self, metres: float) -> "Box":
+        north = metres / METRES_PER_DEGREE
+        east = north / math.cos(math.radians(max(-self.south, self.north)))
+        latitudes = {"south": max(self.south - north, -90), "north": min(self.north + north, 90)}
+        if sum(half.east - half.west for half in self.halves()) + 2 * east >= 360:
+            return WORLD._replace(**latitudes)
+        west, east = (self.west - east + 180) % 360 - 180, (self.east + east + 180) % 360 - 180
+        return Box(west=west, east=east, **latitudes)
 
     def halves(self) -> list["Box"]:
         """The box itself, or its parts on each side of the date line."""

@@ -1,4 +1,4 @@
-"""Stand-ins for a town's 311 system and geocoder, on loopback, written from their specifications."""
+"""Stand-ins for a 311 system and a geocoder, on loopback, written from their specifications."""
 
 import json
 import threading

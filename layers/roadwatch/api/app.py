@@ -34,6 +34,7 @@ class Api:
         if not hasattr(self._thread, "resolver"):
             self._thread.resolver = self._new_resolver()
         resolver: APIGatewayHttpResolver = self._thread.resolver
+        event = {**event, "rawPath": event["rawPath"].rstrip("/") or "/"}  # as GIS users paste it
         resolver.current_event = APIGatewayProxyEventV2(dict(event))
         return resolver.resolve(event, context)
 

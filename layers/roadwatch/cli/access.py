@@ -48,9 +48,21 @@ def revoke_invite(invite_id: int, url: Url = None, key: Key = None) -> None:
 
 
 @keys.command("add")
-def add_key(name: str, url: Url = None, key: Key = None) -> None:
+def add_key(
+    name: str,
+    stack: Annotated[
+        str | None, typer.Option(help="Ask this AWS stack, with your AWS credentials and no key.")
+    ] = None,
+    url: Url = None,
+    key: Key = None,
+) -> None:
     """Print a new operator key."""
-    made = connect(url, key).call("POST", "/v1/keys", {"name": name})
+    if stack:
+        from roadwatch.aws.stack import Stack
+
+        made = {"key": Stack(stack).add_key(name)}
+    else:
+        made = connect(url, key).call("POST", "/v1/keys", {"name": name})
     say("Keep this key: only its hash is stored.")
     print(made["key"])
 

@@ -1,56 +1,137 @@
 """Sends each file of an import the way that its kind goes, and says what became of it."""
 
 import secrets
-from collections.abc import Iterator
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from roadwatch.cli.common import print_json, printable, progress, say
 from roadwatch.client import Client
 from roadwatch.errors import BadInput
+from roadwatch.formats.import_sources import Kind, Source
+from roadwatch.formats.recordings.kinds import with_track
 from roadwatch.formats.reports.options import ImportOptions
 from roadwatch.local.direct import DirectClient
 from roadwatch.service.imports import import_reports
 
 Result = dict[str, Any]
 
+PHOTOS_IN_FLIGHT = 8
 
+_SUMMARIES: dict[Kind, str] = {
+    "reports": "{stored} stored, {duplicates} had already, {refused} refused",
+    "recording": "potholes {potholes}, bumps {bumps}, stretches of roughness {stretches}",
+    "photo": "damage found: {reports}",
+    "video": "frames {pictures}, damage found: {reports}",
+}
+
+
+@dataclass(frozen=True)
 class Importer:
-    def __init__(self, client: Client, options: ImportOptions, as_json: bool) -> None:
-        self._client, self._options, self._as_json = client, options, as_json
+    client: Client
+    options: ImportOptions
+    clock_offset_s: float
+    spacing_m: float
+    as_json: bool
 
-    def run(self, paths: list[Path]) -> bool:
+    def run(self, sources: list[Source]) -> bool:
         """False if any file failed."""
-        failures = 0
-        for path in paths:
-            try:
-                self._show(path, self._reports(path))
-            except (BadInput, OSError) as error:
-                failures += 1
-                say(f"roadwatch: {path}: {getattr(error, 'strerror', None) or error}")
-        return not failures
+        pool = ThreadPoolExecutor(PHOTOS_IN_FLIGHT)
+        try:
+            works = [self._started(source, pool) for source in sources]
+            return sum(map(self._finish, sources, works)) == len(sources)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
-    def _reports(self, path: Path) -> Result:
-        if isinstance(self._client, DirectClient):
-            with progress() as bars:
+    def _started(self, source: Source, pool: ThreadPoolExecutor) -> Callable[[], Result]:
+        """Photos for a server are sent ahead of their turn, since it works on many at once."""
+        work = partial(getattr(self, f"_{source.kind}"), source)
+        ahead = source.kind == "photo" and not isinstance(self.client, DirectClient)
+        return pool.submit(work).result if ahead else work
+
+    def _finish(self, source: Source, work: Callable[[], Result]) -> bool:
+        path = source.path
+        try:
+            result = work()
+        except (BadInput, OSError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            cause = cause.removeprefix(f"{path}: ").removeprefix(f"{path.name}: ")
+            say(f"roadwatch: {path}: {cause}")
+            if self.as_json:
+                print_json({"file": printable(path), "kind": source.kind, "error": cause})
+            return False
+        if self.as_json:
+            print_json({"file": printable(path), "kind": source.kind, **result})
+        else:
+            print("\n".join(map(printable, _lines(source, result))), flush=True)
+        if result.get("refused") and not (
+            result["stored"] + result["duplicates"] + result["fixes"]
+        ):
+            say(f"roadwatch: {path}: nothing could be stored: {result['reasons'][0]['reason']}")
+            return False
+        return True
+
+    def _reports(self, source: Source) -> Result:
+        with progress() as bars, _on_disk(source.path) as path:
+            if isinstance(self.client, DirectClient):
                 bar = bars.add_task(printable(path.name), total=path.stat().st_size)
                 return import_reports(
-                    self._client.town, path, self._options, lambda n: bars.update(bar, completed=n)
+                    self.client.town, path, self.options, lambda n: bars.update(bar, completed=n)
                 ).model_dump()
-        options = self._options.model_dump(exclude_defaults=True)
-        # A job of its own each time, so that the counts are this run's.
-        job = self._client.start_job("import", path, options, id=secrets.token_hex(16))
-        return dict(self._client.wait(job)["result"])
+            bars.add_task(printable(path.name), total=None)
+            options = self.options.model_dump(exclude_defaults=True)
+            # A job of its own each time, so that the counts are this run's.
+            job = self.client.start_job("import", path, options, id=secrets.token_hex(16))
+            return dict(self.client.wait(job)["result"])
 
-    def _show(self, path: Path, result: Result) -> None:
-        if self._as_json:
-            return print_json({"file": str(path), **result})
-        for line in _report_lines(path, result):
-            print(printable(line), flush=True)
+    def _recording(self, source: Source) -> Result:
+        options = self.options.for_recordings().model_dump(exclude_none=True)
+        with progress() as bars, with_track(source.path, source.track) as file:
+            bars.add_task(printable(source.path.name), total=None)
+            job = self.client.start_job("recording", file, options, device=self.options.device)
+            return dict(self.client.wait(job)["result"])
+
+    def _photo(self, source: Source) -> Result:
+        from roadwatch.cli.picture_imports import import_photo
+
+        return import_photo(self.client, source.path, self.options.device)
+
+    def _video(self, source: Source) -> Result:
+        from roadwatch.cli.picture_imports import import_video
+
+        how = (
+            self.options.for_recordings(),
+            self.options.device,
+            self.clock_offset_s,
+            self.spacing_m,
+        )
+        return import_video(self.client, source.path, source.track, *how)
 
 
-def _report_lines(path: Path, result: Result) -> Iterator[str]:
-    counts = "{stored} stored, {duplicates} had already, {refused} refused".format_map(result)
-    yield f"{path}: {counts}"
-    for reason in result["reasons"]:
+@contextmanager
+def _on_disk(path: Path) -> Iterator[Path]:
+    """A pipe can be read only once, and a file is looked over before it is read."""
+    if path.is_file():
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        piped = nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")
+        with piped as source, (copy := Path(folder, path.name)).open("wb") as target:
+            shutil.copyfileobj(source, target)
+        yield copy
+
+
+def _lines(source: Source, result: Result) -> Iterator[str]:
+    yield f"{source.path}: {_SUMMARIES[source.kind].format_map(result)}"
+    for reason in result.get("reasons", ()):
         yield "  {count} refused: {reason} (first at {first})".format_map(reason)
+    if blind := result.get("without_road"):
+        yield f"  no road in view: {blind}"
+    yield from (f"  {note}" for note in result.get("notes", ()))

@@ -14,7 +14,10 @@ commands = typer.Typer()
 
 @commands.command("import")
 def import_files(
-    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")],
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Files or folders; - reads standard input."),
+    ],
     type: Annotated[str | None, typer.Option(help="For rows with none, as pothole.")] = None,
     confidence: Annotated[float | None, typer.Option(help="For rows with none: 0 to 1.")] = None,
     timezone: Annotated[
@@ -23,7 +26,12 @@ def import_files(
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option(help="Where no date in the file shows it.")
     ] = None,
-    time: Annotated[str | None, typer.Option(help="For rows with none. Default: now.")] = None,
+    time: Annotated[
+        str | None,
+        typer.Option(
+            "--time", "--start", help="Of rows with none, or the start of a recording or video."
+        ),
+    ] = None,
     source: Literal["motion", "vision", "person"] | None = None,
     accuracy_m: Annotated[float | None, typer.Option(help="For rows with none.")] = None,
     device: Annotated[
@@ -35,6 +43,13 @@ def import_files(
             metavar="FIELD=HEADER", help="Read a field from this column; FIELD= skips it."
         ),
     ] = None,
+    gpx: Annotated[Path | None, typer.Option(help="The track of a recording or video.")] = None,
+    clock_offset: Annotated[
+        float, typer.Option(help="Seconds to add to a video's clock, to match its track.")
+    ] = 0,
+    spacing: Annotated[
+        float | None, typer.Option(help="Metres between the frames taken from a video.")
+    ] = None,
     as_json: Json = False,
     url: Url = None,
     key: Key = None,
@@ -44,7 +59,9 @@ def import_files(
     Importing a file again adds nothing. A file that cannot be read fails alone.
     """
     from roadwatch.cli.importer import Importer
+    from roadwatch.formats.import_sources import find_sources
     from roadwatch.formats.reports.options import ImportOptions
+    from roadwatch.shots import FRAME_SPACING_M
 
     given = {
         "type": type,
@@ -62,7 +79,8 @@ def import_files(
     except ValidationError as error:
         name, _, cause = describe(error.errors()[0]).partition(":")
         raise BadInput(f"--{name.replace('_', '-').removesuffix('s')}:{cause}") from None
-    if not Importer(connect(url, key), options, as_json).run(paths):
+    sources, spacing_m = find_sources(paths, gpx), FRAME_SPACING_M if spacing is None else spacing
+    if not Importer(connect(url, key), options, clock_offset, spacing_m, as_json).run(sources):
         raise typer.Exit(1)
 
 

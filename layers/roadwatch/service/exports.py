@@ -10,15 +10,16 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from roadwatch import segments as roads
 from roadwatch.errors import BadInput, NotFound, TooLarge
 from roadwatch.features import Feature, Layer
 from roadwatch.formats.exports.text import write_csv, write_geojson
 from roadwatch.formats.exports.work_order import Item, write_work_order
 from roadwatch.geo import Box
 from roadwatch.reports import DAMAGE_TYPES
+from roadwatch.segments import LAYERS
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import output_key
+from roadwatch.service.roads import every_segment
 from roadwatch.service.site_search import SiteSearch
 from roadwatch.sites import SiteProperties, site_feature
 from roadwatch.store import access, evidence_views, sites, work_list
@@ -46,7 +47,7 @@ FORMATS = {
 _FILTERS = {
     "sites": set(SiteSearch.model_fields),
     "reports": {"bbox", "type", "since", "until"},
-    **{name: {"bbox", "since"} for name in roads.LAYERS},
+    **{name: {"bbox", "since", "until"} for name in LAYERS},
 }
 _REPORT_FACTS = (
     "type", "confidence", "source", "accuracy_m", "heading_deg", "speed_mps", "peak_accel_mps2",
@@ -113,12 +114,8 @@ def read_layer(db: Connection, name: str, wanted: SiteFilter) -> Layer:
     if name == "reports":
         columns = ["report_key", "device", "trip", "time", *_REPORT_FACTS, "case", "closed"]
         return Layer(name, "Point", columns, _reports(db, wanted))
-    from roadwatch.store import segments
-
-    since_ms = wanted.seen_after_ms or 0
-    rows = (row for row in segments.every(db, name, wanted.box) if row["last_seen_ms"] >= since_ms)
-    columns = ["id", *roads.LAYERS[name], "length_m", "passes", "devices", "last_seen"]
-    return Layer(name, "LineString", columns, map(roads.segment_feature, rows))
+    columns = ["id", *LAYERS[name], "length_m", "passes", "devices", "last_seen"]
+    return Layer(name, "LineString", columns, every_segment(db, name, wanted))
 
 
 def _at_most(features: Iterator[Feature], most: int) -> Iterator[Feature]:

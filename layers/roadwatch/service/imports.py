@@ -6,13 +6,17 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from roadwatch.errors import BadInput
+from roadwatch.formats.recordings.kinds import is_recording
 from roadwatch.formats.reports.options import ImportOptions
 from roadwatch.formats.reports.read import Posted, Refusal, read_reports
 from roadwatch.formats.reports.rows import Listed
 from roadwatch.formats.text_files import Progress
 from roadwatch.reports import Batch
+from roadwatch.segments import Stretch
+from roadwatch.service.access import Caller
 from roadwatch.service.job_runner import Outcome, Task
-from roadwatch.service.jobs import DEFAULT_DEVICE
+from roadwatch.service.jobs import DEFAULT_DEVICE, JobRequest, submit_file
+from roadwatch.service.segments import add_stretches
 from roadwatch.store import access, evidence
 from roadwatch.store.database import Connection
 from roadwatch.town import Town
@@ -20,7 +24,7 @@ from roadwatch.town import Town
 DEFAULT_LIST = "imported list"
 MAX_REASONS = 20
 # Of reports and fixes. Small enough that phones hardly wait for SQLite's one writer.
-ITEMS_PER_COMMIT = 20_000
+ITEMS_PER_COMMIT = 60_000
 
 _QUOTED_VALUE = re.compile(r"(['\"]).*\1")
 
@@ -59,6 +63,15 @@ def import_reports(
 
 def run_import(town: Town, task: Task) -> Outcome:
     options = ImportOptions.model_validate(task.options)
+    if is_recording(task.upload):  # the map cannot tell it from a list of reports
+        request = JobRequest(
+            kind="recording",
+            name=task.name,
+            device=options.device,
+            options=options.for_recordings().model_dump(exclude_none=True),
+        )
+        job = submit_file(town, Caller("operator"), request, task.upload)
+        return Outcome({"next_job": job.id})
     return Outcome(import_reports(town, task.upload, options).model_dump())
 
 
@@ -69,6 +82,7 @@ class _Loader:
         self._device_ids: dict[Witness, int] = {}
         self._batches: list[tuple[Witness, Batch]] = []
         self._lists: dict[tuple[Witness, str | None], Batch] = {}
+        self._roughness: list[tuple[Witness, list[Stretch]]] = []
         self._items = 0
 
     def add(self, item: Listed | Posted | Refusal) -> None:
@@ -100,9 +114,15 @@ class _Loader:
             self._refuse(f"{posted.place}, report {rejection.index}", rejection.reason)
         for rejection in checked.rejected_fixes:
             self._refuse(f"{posted.place}, fix {rejection.index}", f"track: {rejection.reason}")
-        self._batches.append(((posted.device or DEFAULT_DEVICE, "phone"), batch))
+        for rejection in checked.rejected_roughness:
+            place = f"{posted.place}, stretch {rejection.index}"
+            self._refuse(place, f"roughness: {rejection.reason}")
+        witness = (posted.device or DEFAULT_DEVICE, "phone")
+        self._batches.append((witness, batch))
+        if checked.roughness:
+            self._roughness.append((witness, checked.roughness))
         self._done.fixes += len(batch.track)
-        self._items += 1 + 2 * len(batch.reports) + len(batch.track)
+        self._items += 1 + 2 * len(batch.reports) + len(batch.track) + 100 * len(checked.roughness)
 
     def _refuse(self, place: str, reason: str) -> None:
         self._done.refused += 1
@@ -119,12 +139,14 @@ class _Loader:
         self._device_ids, counts = self._town.database.write(self._store)
         self._done.stored += sum(count.accepted for count in counts)
         self._done.duplicates += sum(count.duplicates for count in counts)
-        self._batches, self._lists, self._items = [], {}, 0
+        self._batches, self._lists, self._roughness, self._items = [], {}, [], 0
 
     def _store(self, db: Connection) -> tuple[dict[Witness, int], list[evidence.Stored]]:
         ids = dict(self._device_ids)  # a copy, since the transaction may be rolled back
         for witness in sorted({witness for witness, _ in self._batches} - ids.keys()):
             ids[witness] = access.device_id_for_import(db, *witness)
+        for witness, stretches in self._roughness:
+            add_stretches(db, "roughness", ids[witness], stretches)
         return ids, evidence.add_batches(db, [(ids[who], batch) for who, batch in self._batches])
 
 

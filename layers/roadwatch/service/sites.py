@@ -5,9 +5,10 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from roadwatch.errors import Forbidden, NotFound
+from roadwatch.geo import Box
 from roadwatch.service.access import Caller, shown
 from roadwatch.sites import SiteFeature, explain, site_feature
-from roadwatch.store import evidence_views, sites
+from roadwatch.store import evidence_views, extents, sites
 from roadwatch.store.sites import SiteFilter
 from roadwatch.times import rfc3339
 from roadwatch.town import Town
@@ -60,6 +61,11 @@ def read_site(town: Town, caller: Caller, site_id: int) -> SiteFeature:
     if caller.role != "operator" and row["status"] != "confirmed":
         raise NotFound(f"there is no site {site_id}")
     return site_feature(row)
+
+
+def sites_extent(town: Town, caller: Caller) -> Box | None:
+    with town.database.reading() as db:
+        return extents.of_sites(db, visible_to(caller, SiteFilter()))
 
 
 def read_story(town: Town, site_id: int) -> SiteStory:

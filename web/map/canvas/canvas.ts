@@ -24,6 +24,7 @@ export interface MapSites {
 
 export const STREET_ZOOM = 16.5;
 const TAP_PX = 6;
+const [LEGEND_PX, LAYER_CHOOSER_PX] = [260, 36]; // what floats over the map
 const ON_TOP: Status[] = ["dismissed", "repaired", "candidate", "confirmed"];
 
 export class Canvas {
@@ -74,7 +75,9 @@ export class Canvas {
 
   fit(box: Box, animate = false): void {
     const { clientWidth, clientHeight } = this.map.getContainer();
-    const padding = Math.min(clientWidth, clientHeight) / 10;
+    const edge = Math.min(clientWidth, clientHeight) / 12;
+    const left = clientWidth > 3 * LEGEND_PX ? LEGEND_PX : edge;
+    const padding = { top: edge + LAYER_CHOOSER_PX, right: edge, bottom: edge, left };
     this.map.fitBounds(box, { padding, maxZoom: STREET_ZOOM, animate, linear: true });
   }
 

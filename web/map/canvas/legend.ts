@@ -13,22 +13,23 @@ export function legend(layer: Layer, grouped: boolean, isOperator: boolean): Chi
     markerPicture({ type_1: "pothole", status: "confirmed", severity: null, work: null, ...look });
   const ring = Object.assign(drawGroup([0, 3, 3, 2, 2, 2, 0]).canvas, { className: "marker" });
   const severities = [1, 2, 3, 4, 5].map((severity) => {
-    const step = el("span", { class: `severity-${severity}` }, severity);
+    const step = el("span", {}, severity);
     step.style.background = COLOURS[severity] as string;
     return step;
   });
   return [
-    group("Severity", []),
-    el("div", { class: "ramp" }, "Slight", el("div", {}, ...severities), "Severe"),
+    group("Severity, slight to severe", []),
+    el("div", { class: "ramp" }, ...severities),
     grouped
       ? group("Groups", [
-          [ring, "Sites, by severity"],
+          [ring, "Sites"],
           [square(COLOURS[6] as string, 1), "Closed"],
         ])
       : group("Type", [
           [marker({}), "Pothole"],
           [marker({ type_1: "crack" }), "Crack"],
           [marker({ type_1: "bump" }), "Bump"],
+          [square(COLOURS[0] as string, 1), "No severity"],
         ]),
     isOperator &&
       !grouped &&

@@ -18,6 +18,8 @@ export const SCALE = Math.max(2, Math.ceil(globalThis.devicePixelRatio ?? 1));
 
 const SIZE = 40;
 const BLUE = "#2160c4";
+const SLATE = "#5b84b8";
+const PROMINENCE = { confirmed: 1, candidate: 0.88, repaired: 0.78, dismissed: 0.78 };
 const DARK_SEVERITIES = [0, 1, 5];
 
 export interface Look {
@@ -56,7 +58,7 @@ export function drawMarker(look: Look): CanvasRenderingContext2D {
     Object.assign(pen, { strokeStyle: stroke, lineWidth: 2 }).stroke(new Path2D(path));
   };
 
-  if (look.status !== "confirmed") pen.scale(0.86, 0.86);
+  pen.scale(PROMINENCE[look.status], PROMINENCE[look.status]);
   paint("#fff", "#fff", 4.5);
   if (look.status === "confirmed") {
     paint(colour, "#17222e70", 1);
@@ -66,7 +68,7 @@ export function drawMarker(look: Look): CanvasRenderingContext2D {
     write(pen, severity ? `${severity}` : "?", 12, INK);
   } else if (look.status === "repaired") {
     const verified = look.work === null;
-    paint(verified ? BLUE : "#e4edfa", BLUE, 1.4);
+    paint(verified ? SLATE : "#e4edfa", SLATE, 1.6);
     sign("M-4 .5l3 3 5.2-6", verified ? "#fff" : BLUE);
   } else {
     paint("#e6e9ed", "#9aa4af", 1.4);

@@ -2,6 +2,7 @@
 
 import { type Child, el } from "../../shared/dom";
 import type { Job } from "../../shared/jobs";
+import { type DamageType, TYPE_NAMES } from "../../shared/sites";
 import { counted, number, sentence } from "../words";
 
 interface Result {
@@ -12,7 +13,8 @@ interface Result {
   distance_m?: number;
   potholes?: number;
   bumps?: number;
-  reports?: number;
+  boxes?: { type: DamageType }[];
+  shows_road?: boolean;
   next_job?: string;
   notes?: string[];
 }
@@ -40,11 +42,9 @@ function summary(kind: string, result: Result): string {
     potholes = 0,
     bumps = 0,
     distance_m = 0,
-    reports,
   } = result;
   if (result.next_job) return "It is a sensor recording, and was passed on as one.";
-  if (kind === "picture")
-    return reports ? `${counted(reports, "report")} of damage.` : "No damage seen.";
+  if (kind === "picture") return seen(result);
   if (kind === "recording") {
     return `${counted(potholes, "pothole")} and ${counted(bumps, "bump")} in ${(distance_m / 1000).toFixed(1)} km.`;
   }
@@ -54,4 +54,13 @@ function summary(kind: string, result: Result): string {
     refused && `${number(refused)} refused`,
   ];
   return `${parts.filter(Boolean).join(", ")}.`;
+}
+
+function seen({ boxes = [], shows_road }: Result): string {
+  if (!boxes.length) return shows_road ? "No damage seen." : "No road seen.";
+  const found = Object.entries(TYPE_NAMES).flatMap(([type, name]) => {
+    const count = boxes.filter((box) => box.type === type).length;
+    return count ? [counted(count, name.toLowerCase())] : [];
+  });
+  return `${found.join(", ")}.`;
 }

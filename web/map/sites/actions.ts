@@ -125,6 +125,24 @@ function askToAct(action: Action, sites: Site[], leftOut: number, done: () => vo
   });
 }
 
+export function askForDepth(site: Site, done: () => void): void {
+  const limits = { min: 0.1, max: 100, step: 0.1, required: true };
+  const use = "With enough of these, other potholes get an estimate from their jolts.";
+  ask({
+    title: `Measured depth: site ${site.id}`,
+    verb: "Save",
+    content: [
+      el("p", { class: "hint" }, use),
+      field("Depth in cm", el("input", { type: "number", name: "depth", ...limits })),
+    ],
+    async submit({ depth }) {
+      const depths = [{ site: site.id, depth_cm: Number(depth) }];
+      await api("/v1/calibration/depth", { json: { depths } });
+      done();
+    },
+  });
+}
+
 function today(): string {
   const now = new Date();
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);

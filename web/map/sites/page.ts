@@ -16,7 +16,7 @@ import { welcome } from "./welcome";
 
 const REFRESH_S = 30;
 const REFRESH_WHILE_EMPTY_S = 4;
-const EDGE_PX = 40;
+const EDGE_PX = 80; // nearer the edge, a control may hide a site
 
 export function sitesPage(): Page {
   const holder = el("section", { class: "map", "aria-label": "Map of sites" });

@@ -6,9 +6,9 @@ import { markerPicture } from "../canvas/markers";
 import { changeDetector, latestOnly } from "../loading";
 import { go, onChange, view } from "../navigation";
 import { api, apiFile, session } from "../session";
-import { copy, failure, iconButton, refill } from "../ui/parts";
+import { button, copy, failure, iconButton, refill } from "../ui/parts";
 import { place, typeName } from "../words";
-import { actionButtons } from "./actions";
+import { actionButtons, askForDepth } from "./actions";
 import type { Rank } from "./lists";
 import { statusTag } from "./status";
 import { type Story, sections } from "./story";
@@ -65,6 +65,7 @@ export function sitePanel(hooks: Hooks) {
       { class: "scroller", tabindex: 0 },
       story.has_crop && crop(site),
       ...sections(story, rank),
+      session.operator && site.properties.type_1 === "pothole" && button("Enter a measured depth", () => askForDepth(site, hooks.changed)),
     );
     element.hidden = false;
     refill(

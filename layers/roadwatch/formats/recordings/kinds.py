@@ -76,14 +76,17 @@ def _starts_as_log(stream: IO[bytes], name: str) -> bool:
 
 @contextmanager
 def with_track(log: Path, gpx: Path | None) -> Iterator[Path]:
-    """One file to upload: the log itself, or a zip of it and its track."""
-    if gpx is None:
+    """One file to upload: the log itself, or a zip of it (or its folder) and its track."""
+    if gpx is None and not log.is_dir():
         yield log
         return
+    members = [(log.name, log)]
+    if log.is_dir():
+        members = [(path.relative_to(log).as_posix(), path) for path in sorted(log.rglob("*.csv"))]
     with TemporaryDirectory() as folder:
         packed = Path(folder, f"{log.name}.zip")
         with zipfile.ZipFile(packed, "w") as archive:
-            for name, path in ((log.name, log), ("track/track.gpx", gpx)):
+            for name, path in members + ([("track/track.gpx", gpx)] if gpx else []):
                 member = zipfile.ZipInfo(name)  # undated, so that the same files give the same zip
                 with path.open("rb") as source, archive.open(member, "w", force_zip64=True) as copy:
                     shutil.copyfileobj(source, copy)

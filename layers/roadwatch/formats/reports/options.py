@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
 from roadwatch.errors import BadInput
 from roadwatch.formats.dates import parse_zone
+from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.formats.reports.columns import NAMES
 from roadwatch.reports import Accuracy, DamageType, Identifier, Source, canonical_type, number
 
@@ -22,6 +23,9 @@ class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     accuracy_m: Accuracy | None = None
     device: Identifier | None = None
     columns: dict[str, str] = Field({}, description="A header for each field; empty to ignore it")
+
+    def for_recordings(self) -> ReadOptions:
+        return ReadOptions(timezone=self.timezone, start=self.time, date_order=self.date_order)
 
     @field_validator("timezone")
     @classmethod

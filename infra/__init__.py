@@ -1,0 +1,1 @@
+"""The AWS stack, in the CDK."""

@@ -1,0 +1,1 @@
+"""The wiring for AWS: RDS, S3, SQS and Secrets Manager."""

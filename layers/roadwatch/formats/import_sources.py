@@ -1,0 +1,72 @@
+"""What each file or folder of an import is, and which of them belong together."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from roadwatch.errors import BadInput
+from roadwatch.formats.recordings.kinds import is_recording
+from roadwatch.shots import is_picture, is_video
+
+Kind = Literal["reports", "recording", "photo", "video"]
+
+# What is taken from a folder, beside pictures and videos.
+_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".geojson", ".gz", ".zip", ".gpx"}
+# One of these makes a folder an unzipped export of Sensor Logger or phyphox: a single recording.
+_APP_FILES = ("Accelerometer.csv", "TotalAcceleration.csv", "Linear Acceleration.csv")
+
+
+class Source(NamedTuple):
+    path: Path
+    kind: Kind
+    track: Path | None = None
+
+
+def find_sources(paths: Sequence[Path], gpx: Path | None = None) -> list[Source]:
+    """A GPX file is the track of the drive that has its name or, if it is the only one, of all."""
+    files = list(dict.fromkeys(file for path in paths for file in _files(path, given=True)))
+    if not files:
+        raise BadInput(f"{paths[0]}: the folder holds nothing that can be imported")
+    tracks = [file for file in files if file.suffix.lower() == ".gpx"]
+    if gpx is None and len(tracks) == 1 and tracks[0] in paths:
+        gpx = tracks[0]
+    named = {track.with_suffix(""): track for track in tracks}
+    sources = []
+    for file in files:
+        if file.suffix.lower() != ".gpx":
+            own = named.get(file.with_name(file.name.removesuffix(".gz") or "-").with_suffix(""))
+            sources.append(Source(file, _kind(file), own or gpx))
+    if any(source.kind in ("video", "recording") for source in sources):
+        return sources
+    # A track that serves nothing is read by itself, to be refused with the reason.
+    return sources + [
+        Source(track, "recording") for track in tracks if track in paths or not sources
+    ]
+
+
+def _files(path: Path, given: bool) -> Iterator[Path]:
+    if path.is_dir() and not any((path / name).is_file() for name in _APP_FILES):
+        for entry in sorted(path.iterdir()):
+            # Among hidden files are the ._NAME.jpg that macOS leaves on memory cards.
+            if not (entry.name.startswith(".") or (entry.is_symlink() and entry.is_dir())):
+                yield from _files(entry, given=False)
+    elif (
+        given
+        or path.is_dir()
+        or path.suffix.lower() in _SUFFIXES
+        or is_picture(path)
+        or is_video(path)
+    ):
+        yield path
+
+
+def _kind(path: Path) -> Kind:
+    if path.is_dir():
+        return "recording"
+    if is_picture(path) or is_video(path):
+        return "photo" if is_picture(path) else "video"
+    with suppress(OSError):  # it is met again, and told, when the file's turn comes
+        if path.is_file() and is_recording(path):
+            return "recording"
+    return "reports"

@@ -1,0 +1,44 @@
+"""Background work as pieces that separate workers can take."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from roadwatch.errors import TryLater
+from roadwatch.store import evidence_views, jobs, news
+from roadwatch.telemetry import measure
+from roadwatch.times import now_ms
+from roadwatch.town import Town
+
+# The longest-waiting come first, and the rest at the next look.
+MOST_CELLS = 40_000
+MOST_JOBS = 2_000
+
+
+class Waiting(NamedTuple):
+    cells: list[int]
+    jobs: list[str]  # whose message was lost, whose worker died, or that were queued again
+
+
+def list_waiting(town: Town) -> Waiting:
+    with town.database.reading() as db:
+        cells_waiting, oldest_ms = evidence_views.backlog(db)
+        waiting = Waiting(news.waiting(db, MOST_CELLS), jobs.due(db, now_ms(), MOST_JOBS))
+    measure("CellsWaiting", cells_waiting)
+    measure("FusionLag", (now_ms() - oldest_ms) / 1000 if oldest_ms else 0, "Seconds")
+    return waiting
+
+
+def refresh_group(town: Town, cells: Sequence[int]) -> None:
+    """A cell that breaks fusion is raised, but does not hold back those that came with it."""
+    from roadwatch.service.fuse import refresh_cells  # numpy and scipy, which listing does without
+
+    try:
+        refresh_cells(town, cells)
+    except TryLater:
+        raise
+    except Exception:
+        for cell in cells:
+            with suppress(Exception):
+                refresh_cells(town, [cell])
+        raise

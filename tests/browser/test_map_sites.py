@@ -1,0 +1,206 @@
+import csv
+import json
+import random
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from roadwatch.local.direct import DirectClient
+from roadwatch.segments import Stretch
+from roadwatch.service import access
+from roadwatch.service.fuse import refresh_all
+from roadwatch.service.segments import add_stretches
+from roadwatch.store import sites
+from roadwatch.store.tables.sites import sites as site_table
+from tests.support.axe import serious_findings
+from tests.support.map_page import answer, colour_at, drawn, listed, middle, panel
+from tests.support.pictures import encoded, road_picture
+from tests.support.sites import add_site, site_row
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+HERE = "at=17,52.1,4.3"
+DARK_RED, DARK_GREEN, GROUND = "#a3121b", "#17703c", "#eef1f4"
+MARKUP = '<img src=x onerror="alert(1)"><b>Mill Lane</b>'
+
+
+def new_phone(town):
+    phone = DirectClient(town, caller=None)
+    phone.enrol(access.add_invite(town).code)
+    return phone
+
+
+def test_a_click_on_a_star_shows_the_top_three_types(sqlite_town, open_map):
+    kinds = [("pothole", 0.9)] * 24 + [("alligator_crack", 0.6)] * 6 + [("bump", 0.5)] * 3
+    for kind, confidence in kinds:
+        report = {"lat": 52.1, "lon": 4.3, "type": kind, "confidence": confidence}
+        new_phone(sqlite_town).post_reports([report])
+    refresh_all(sqlite_town)
+    page = open_map()
+    drawn(page)
+    assert "key=" not in page.url
+
+    page.goto(page.url.partition("#")[0] + f"#{HERE}")
+    eventually(lambda: colour_at(page) != GROUND)
+    page.mouse.click(*middle(page))
+    expect(panel(page).locator(".types li")).to_have_text(
+        [
+            "Pothole24 reports, 90% confidence",
+            "Alligator crack6 reports, 60% confidence",
+            "Bump3 reports, 50% confidence",
+        ]
+    )
+    assert "site=" in page.url
+    page.go_back()
+    expect(panel(page)).to_be_hidden()
+
+
+def test_shape_tells_the_type_and_sites_outlive_the_basemap(sqlite_town, open_map):
+    add_site(sqlite_town, severity=5)
+    add_site(sqlite_town, severity=1, type_1="alligator_crack", lon=4.3 + 100 * 360 / 512 / 2**17)
+    page = open_map(HERE, basemap="http://127.0.0.1:1/style.json", before=refuse_basemap)
+    expect(page.get_by_text("The basemap cannot be loaded")).to_be_visible()
+    drawn(page)
+    # A star has a tip above its middle and no corner. A square, 100 pixels on, is the opposite.
+    assert colour_at(page, 0, -11) == DARK_RED != colour_at(page, -8, 8)
+    assert colour_at(page, 92, 7) == DARK_GREEN != colour_at(page, 100, -13)
+
+
+def refuse_basemap(page):
+    page.route("**/style.json", lambda route: route.abort())
+
+
+def test_a_basemap_lies_under_the_sites(sqlite_town, open_map):
+    add_site(sqlite_town, severity=5)
+    land = {"id": "land", "type": "background", "paint": {"background-color": "#123456"}}
+    style = json.dumps({"version": 8, "sources": {}, "layers": [land]})
+
+    def serve_style(page):
+        headers = {"Access-Control-Allow-Origin": "*"}
+        page.route("**/style.json", lambda route: route.fulfill(body=style, headers=headers))
+
+    page = open_map(HERE, basemap="http://127.0.0.1:1/style.json", before=serve_style)
+    drawn(page)
+    eventually(lambda: colour_at(page, 60) == "#123456")
+    assert colour_at(page, 0, -11) == DARK_RED
+
+
+def test_an_engineer_filters_schedules_downloads_and_repairs(sqlite_town, open_map):
+    slight, severe, serious = (
+        add_site(sqlite_town, severity=severity, lon=4.3 + severity / 1000, decision="confirmed")
+        for severity in (1, 5, 4)
+    )
+    page = open_map()
+    eventually(lambda: listed(page) == [severe, serious, slight])
+
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_role("combobox", name="Severity").select_option("4")
+    eventually(lambda: listed(page) == [severe, serious])
+    assert "severity=4" in page.url
+    page.get_by_label("Select all listed").check()
+    assert serious_findings(page) == []
+    page.get_by_role("button", name="Schedule").click()
+    answer(page, "Schedule", Note="Crew 2")
+    expect(page.locator("[data-site] .tag")).to_have_text(["Scheduled"] * 2)
+
+    page.get_by_role("button", name="Download").click()
+    with page.expect_download() as saved:
+        answer(page, "Download")
+    rows = csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines())
+    assert {int(row["id"]): row["work"] for row in rows} == dict.fromkeys(
+        (severe, serious), "scheduled"
+    )
+
+    page.locator(f"[data-site='{severe}'] a").click()
+    panel(page).get_by_role("button", name="Mark repaired").click()
+    answer(page, "Mark repaired")
+    eventually(lambda: listed(page) == [serious])
+    page.get_by_role("link", name="Did repairs hold?").click()
+    eventually(lambda: listed(page) == [severe])
+    expect(page.locator(".outcomes li")).to_have_text(["0Held", "1Unverified", "0Failed"])
+
+
+def test_users_text_stays_text_and_a_phone_and_a_keyboard_can_work(sqlite_town, open_map):
+    sqlite_town.files.put("crops/one.jpg", encoded(road_picture().resize((64, 48))))
+    site = add_site(sqlite_town, address=MARKUP, crop="crops/one.jpg", decision="confirmed")
+    with sqlite_town.database.writing() as db:
+        sites.add_history(db, site, 0, "note", MARKUP, MARKUP)
+    page = open_map(size=(360, 700))
+    link = page.get_by_role("link", name=MARKUP)
+    link.press("Enter")
+    expect(panel(page).get_by_role("heading", name="Pothole")).to_be_focused()
+    expect(panel(page).get_by_text(MARKUP)).to_have_count(3)
+    expect(page.get_by_alt_text("Photo of the pothole")).to_have_js_property("naturalWidth", 64)
+    assert page.locator("b, img[src=x]").count() == 0
+    assert page.evaluate("document.querySelector('main').scrollWidth") == 360
+    assert serious_findings(page) == []
+    page.keyboard.press("Escape")
+    expect(link).to_be_focused()
+
+    page.get_by_role("searchbox").fill("mill lane")
+    page.keyboard.press("Enter")
+    expect(panel(page)).to_contain_text(f"Site {site}")
+
+
+def test_many_sites_are_rings_until_a_link_leads_to_one(sqlite_town, open_map):
+    rng = random.Random(1)
+    rows = [site_row(52 + rng.random() / 9, 4.2 + rng.random() / 5) for _ in range(3000)]
+    with sqlite_town.database.writing() as db:
+        db.execute(site_table.insert(), rows)
+    page = open_map()
+    expect(page.get_by_text("3,000 open sites in view")).to_be_visible()
+    expect(page.locator(".legend")).to_contain_text("Groups")
+
+    page.locator("[data-site] a").first.click()
+    expect(page.locator(".legend")).to_contain_text("Pothole")
+    expect(page.get_by_text("3,000 open sites in view")).to_be_visible()
+    panel(page).get_by_role("button", name="Close").click()
+    expect(page.locator(".legend")).to_contain_text("Groups")
+
+
+def test_layers_show_roughness_pavement_and_where_nobody_drove(sqlite_town, open_map):
+    start = datetime.now(UTC) - timedelta(hours=1)
+    track = [
+        {"time": (start + timedelta(seconds=s)).isoformat(), "lat": 52.0991 + s / 1e4, "lon": 4.3}
+        for s in range(18)
+    ]
+    new_phone(sqlite_town).call("POST", "/v1/reports", {"track": track, "sensors": ["motion"]})
+    path = [(4.3, 52.0995), (4.3, 52.1005)]
+    paved = {"surface": "unpaved", "condition": "bad", "speed_factor": 0.4}
+    with sqlite_town.database.writing() as db:
+        add_stretches(db, "roughness", 1, [Stretch(0, 9000, path, {"iri_m_per_km": 5.0})])
+        add_stretches(db, "pavement", 1, [Stretch(0, 9000, path, paved)])
+    refresh_all(sqlite_town)
+
+    page = open_map("at=14,52.1,4.3&layer=roughness")
+    eventually(lambda: colour_at(page) == "#5d2490")
+    page.mouse.click(*middle(page))
+    expect(page.get_by_text("Poor: IRI about 5.0 m/km")).to_be_visible()
+    page.get_by_label("Pavement").check()
+    eventually(lambda: colour_at(page) == "#a5763f")
+
+    page.get_by_label("Coverage").check()
+    eventually(lambda: len({colour_at(page, right) for right in (300, 302, 304, 306)}) > 1)
+    driven = {colour_at(page, right) for right in (-9, -7, -5)} | {colour_at(page, 0, -25)}
+    assert GROUND not in driven
+
+
+def test_a_failing_server_is_named_and_recovered_from(sqlite_town, open_map):
+    site = add_site(sqlite_town)
+    page = open_map(f"{HERE}&site=999")
+    expect(panel(page)).to_contain_text("There is no site 999.")
+    problem = {"status": 503, "json": {"detail": "the database is unavailable"}}
+    page.route("**/v1/**", lambda route: route.fulfill(**problem))
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Zoom out").click()
+    expect(page.get_by_text("The map may be out of date. The database is")).to_be_visible()
+    expect(page.get_by_role("alert").first).to_contain_text("The database is unavailable.")
+    assert serious_findings(page) == []
+
+    page.unroute("**/v1/**")
+    page.get_by_role("button", name="Try again").click()
+    eventually(lambda: listed(page) == [site])
+    expect(page.get_by_text(re.compile("out of date"))).to_be_hidden()

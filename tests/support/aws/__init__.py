@@ -1,0 +1,1 @@
+"""Runs the synthesised stack on loopback: its built functions, moto, and MySQL behind TLS."""

@@ -1,0 +1,1 @@
+"""Trains and scores the motion model: `python -m training.motion --help`."""

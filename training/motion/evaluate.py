@@ -1,0 +1,79 @@
+"""Scores ONNX files through the whole of `analyze`, each on the drives that it never saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import f1_score, roc_auc_score
+
+from roadwatch.motion.analysis import analyze_recording
+from training.motion import scores
+from training.motion.drives import Drive, Snippet
+
+CONFIDENCE_EDGES = (0.0, 0.6, 0.8, 1.0)
+
+
+@dataclass
+class HeldOut:
+    """What one fold leaves out of training."""
+
+    snippets: list[Snippet] = field(default_factory=list)  # of one vehicle
+    laps: list[Drive] = field(default_factory=list)
+    own: list[Drive] = field(default_factory=list)
+
+
+def score_folds(folds: Sequence[HeldOut], models: Sequence[Path]) -> dict[str, Any]:
+    verdicts: list[scores.Verdict] = []
+    flags: dict[str, list[scores.Flags]] = {"Pittsburgh F1": [], "own drives F1": []}
+    for fold, model in zip(folds, models, strict=True):
+        if fold.snippets:
+            drive, order = scores.vehicle_drive(fold.snippets)
+            events = analyze_recording(drive.recording, model).events
+            verdicts += scores.snippet_verdicts(drive, order, events)
+        for found, drives in zip(flags.values(), (fold.laps, fold.own), strict=True):
+            for drive in drives:
+                events = analyze_recording(drive.recording, model).events
+                found.append(scores.lap_flags(drive, events))
+    table: dict[str, Any] = {
+        name: f1_score(*np.hstack(each)) for name, each in flags.items() if each
+    }
+    if verdicts:
+        table = scores.snippet_scores(verdicts) | table | {"confidence": _reliability(verdicts)}
+    return table
+
+
+def _reliability(verdicts: list[scores.Verdict]) -> list[dict[str, float]]:
+    """For each band of confidence, how often the reported type was right."""
+    rows = []
+    for least, most in zip(CONFIDENCE_EDGES, CONFIDENCE_EDGES[1:], strict=False):
+        if band := [each for each in verdicts if least < each.confidence <= most]:
+            stated, right = np.mean(
+                [(each.confidence, each.found == each.truth) for each in band], 0
+            )
+            rows.append({"events": len(band), "stated": stated, "right": right})
+    return rows
+
+
+def score_drives(drives: Sequence[Drive], model: Path) -> dict[str, Any]:
+    """Events per km and IRI on each drive; and how Hungary's grade 3 ranks above its grade 2."""
+    table: dict[str, Any] = {}
+    graded = []
+    for drive in drives:
+        found, accel = analyze_recording(drive.recording, model), drive.recording.accel
+        table[drive.name] = {
+            "events per km": 1000 * len(found.events) / (found.distance_m or np.nan),
+            "median IRI": np.median([each.iri_m_per_km for each in found.roughness]),
+        }
+        for each in found.roughness if drive.name.startswith("rsq_") else ():
+            since_s = accel.time_s - accel.time_s[0] - each.elapsed_s
+            rms = accel.xyz[2, (since_s >= 0) & (since_s < each.duration_s)].std()
+            graded.append((drive.name.startswith("rsq_q3"), each.iri_m_per_km, rms))
+    rough, iri, rms = np.array(graded).T
+    table["rough above fair, AUC"] = {
+        "IRI": roc_auc_score(rough, iri),
+        "RMS": roc_auc_score(rough, rms),
+        "stretches": len(rough),
+    }
+    return table

@@ -1,0 +1,59 @@
+"""The whole of motion.onnx: samples in; events, roughness and the vertical signal out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from roadwatch.motion.analysis import TYPES
+from roadwatch.motion.stream import GRID_HZ
+from training.motion import iri
+from training.motion.network import Classifier, View
+from training.motion.signals import Jolts, find_jolts, reorient
+from training.pictures.export import save_onnx, to_onnx
+
+LEAST_PROBABILITY = 0.5  # of damage of either type
+WHEELBASE_M = 4.0  # a van's; a bus's second axle falls within the settling time
+SETTLING_S = 0.55
+USUAL_SPEED_MPS = 6.0  # stands in for an unknown one, on the slow side
+
+
+class Graph(nn.Module):
+    def __init__(self, classifiers: Sequence[Classifier], iri_weights: Sequence[float]) -> None:
+        super().__init__()
+        self.view = View()
+        self.classifiers = nn.ModuleList(classifiers)
+        self.iri_weights = torch.tensor(iri_weights)
+        self.temperature = 1.0
+
+    def logits(self, windows: Tensor, context: Tensor) -> Tensor:
+        seen = self.view(windows, context)
+        return torch.stack([each(*seen) for each in self.classifiers]).mean(0) / self.temperature
+
+    def forward(self, samples: Tensor, rate_hz: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        ride = reorient(samples)
+        jolts = find_jolts(ride, rate_hz)
+        events = one_for_each_hole(jolts, self.logits(jolts.windows, jolts.context).softmax(1))
+        return events, iri.estimate(ride, rate_hz, self.iri_weights), ride.vertical[0]
+
+
+def one_for_each_hole(jolts: Jolts, probability: Tensor) -> Tensor:
+    """The strongest of the likely jolts within an axle's distance of each other."""
+    likely = (1 - probability[:, 0] >= LEAST_PROBABILITY) & (jolts.peak > 0)
+    speed = torch.where(jolts.speed < 0, USUAL_SPEED_MPS, jolts.speed).clamp(min=1.6)
+    reach = (WHEELBASE_M / speed + SETTLING_S) * GRID_HZ
+    index, order = jolts.index.float(), torch.arange(jolts.index.shape[0])
+    near = ((index[:, None] - index).abs() <= torch.minimum(reach[:, None], reach)) & likely
+    level, above = jolts.peak == jolts.peak[:, None], jolts.peak > jolts.peak[:, None]
+    beaten = (near & (above | (level & (order < order[:, None])))).float().sum(1) > 0
+    confidence, kind = probability[:, 1:].max(1)
+    events = torch.stack([index, kind.float(), confidence, jolts.peak], 1)
+    return events[(likely & ~beaten).nonzero()[:, 0]]
+
+
+def export(graph: Graph, path: Path) -> None:
+    inputs = {"samples": {0: "samples"}, "rate_hz": {}}
+    outputs = {"events": {0: "events"}, "iri": {0: "frames"}, "vertical": {0: "samples"}}
+    model = to_onnx(graph, (torch.zeros(3000, 7), torch.tensor([100.0])), inputs, outputs)
+    save_onnx(model, path, {"types": ",".join(TYPES)})
