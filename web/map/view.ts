@@ -106,7 +106,9 @@ export function siteQuery(view: View, box: Box | null): Record<string, string> {
 }
 
 function parseCamera(text: string): Camera | null {
-  const [zoom = Number.NaN, lat = Number.NaN, lon = Number.NaN] = text.split(",").map(Number.parseFloat);
+  const [zoom = Number.NaN, lat = Number.NaN, lon = Number.NaN] = text
+    .split(",")
+    .map(Number.parseFloat);
   const onEarth = zoom >= 0 && zoom <= 22 && Math.abs(lat) <= 90 && Math.abs(lon) <= 180;
   return onEarth ? [zoom, lat, lon] : null;
 }

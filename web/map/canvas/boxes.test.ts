@@ -11,7 +11,13 @@ test("a view wider than the globe is the globe", () => {
 });
 
 test("every place is either driven or a gap, and never both", () => {
-  const cells: Box[] = [[3, 1, 4, 2], [0, 0, 1, 1], [1, 0, 2, 1], [4, 0, 5, 1], [2, 4, 3, 5]];
+  const cells: Box[] = [
+    [3, 1, 4, 2],
+    [0, 0, 1, 1],
+    [1, 0, 2, 1],
+    [4, 0, 5, 1],
+    [2, 4, 3, 5],
+  ];
   const all = [...cells, ...gapsBetween(cells)];
   for (let lon = -1.5; lon < 7; lon++) {
     for (let lat = -1.5; lat < 7; lat++) {

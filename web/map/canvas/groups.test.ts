@@ -10,6 +10,8 @@ test("merging loses no site and leaves no two rings touching", () => {
   const sites = (groups: typeof squares) => total(groups.flatMap(({ counts }) => counts));
   const rings = mergeNearby(squares);
   expect(sites(rings)).toBe(sites(squares));
-  const apart = rings.flatMap((a, at) => rings.slice(0, at).map((b) => Math.hypot(a.x - b.x, a.y - b.y)));
+  const apart = rings.flatMap((a, at) =>
+    rings.slice(0, at).map((b) => Math.hypot(a.x - b.x, a.y - b.y)),
+  );
   expect(Math.min(...apart)).toBeGreaterThan(60);
 });

@@ -35,14 +35,7 @@ export function outcome(job: Job): Child[] {
 }
 
 function summary(kind: string, result: Result): string {
-  const {
-    stored = 0,
-    duplicates,
-    refused,
-    potholes = 0,
-    bumps = 0,
-    distance_m = 0,
-  } = result;
+  const { stored = 0, duplicates, refused, potholes = 0, bumps = 0, distance_m = 0 } = result;
   if (result.next_job) return "It is a sensor recording, and was passed on as one.";
   if (kind === "picture") return seen(result);
   if (kind === "recording") {

@@ -65,7 +65,9 @@ export function sitePanel(hooks: Hooks) {
       { class: "scroller", tabindex: 0 },
       story.has_crop && crop(site),
       ...sections(story, rank),
-      session.operator && site.properties.type_1 === "pothole" && button("Enter a measured depth", () => askForDepth(site, hooks.changed)),
+      session.operator &&
+        site.properties.type_1 === "pothole" &&
+        button("Enter a measured depth", () => askForDepth(site, hooks.changed)),
     );
     element.hidden = false;
     refill(
