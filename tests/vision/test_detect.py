@@ -6,7 +6,7 @@ from PIL import Image
 
 from roadwatch.errors import BadInput
 from roadwatch.models import model_path
-from roadwatch.service.detect import detect
+from roadwatch import detect
 from roadwatch.vision.detector import Detector
 from tests.support.pictures import HOLE, SIZE, encoded, exif, road_picture, write_video
 
