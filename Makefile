@@ -9,7 +9,7 @@ EXPORT := $(UV) export --quiet --frozen --no-emit-project --no-header --no-annot
 LAYERS := api clustering inference
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-.PHONY: install install-dev install-all demo test test-training check-data bench lint lock mysql
+.PHONY: install install-dev install-all demo test test-training test-install check-data bench lint lock mysql
 
 install: $(UV)
 	$(SYNC)
@@ -24,10 +24,14 @@ demo: install
 	$(BIN)/roadwatch demo
 
 test: install-dev mysql
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --ignore tests/training --ignore tests/real_data
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
+		--ignore tests/training --ignore tests/install --ignore tests/real_data
 
 test-training: install-all
 	$(BIN)/pytest tests/training
+
+test-install: install-dev
+	$(BIN)/pytest tests/install
 
 check-data: install-all
 	ROADWATCH_TEST_DATA=$(abspath $(DATA)) $(BIN)/pytest tests/real_data
@@ -40,6 +44,7 @@ lint: install-all
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	PATH="$(CURDIR)/$(BIN):$$PATH" npm --prefix web run check
 
 # Dependencies are declared in pyproject.toml alone. Everything here is generated from it.
 lock: $(UV)

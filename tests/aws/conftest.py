@@ -25,9 +25,8 @@ def city():
 
 
 @pytest.fixture(scope="session")
-def template(require, city, tmp_path_factory):
+def template(city, tmp_path_factory):
     """The stack with its usual defaults, and both outside services switched on."""
-    require("node")
     folder = tmp_path_factory.mktemp("stack")
     outline = [[4, 52], [5, 52], [5, 53], [4, 53], [4, 52]]
     (folder / "town.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [outline]}))

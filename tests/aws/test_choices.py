@@ -16,9 +16,8 @@ pytestmark = pytest.mark.xdist_group("aws")
 
 
 @pytest.fixture(scope="module")
-def offline(require, tmp_path_factory):
+def offline(tmp_path_factory):
     """Each choice that the other tests' stack leaves alone, on a machine that has never built."""
-    require("node")
     folder = tmp_path_factory.mktemp("offline")
     (folder / "motion.onnx").write_bytes(b"the town's own")
     context = {

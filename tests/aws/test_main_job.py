@@ -96,17 +96,18 @@ def test_aws_credentials_alone_get_a_key(aws, administrator, cli):
     assert elsewhere.status == 1 and "AWS_DEFAULT_REGION" in elsewhere.err
 
 
-def test_a_firing_alarm_comes_with_its_advice(aws, administrator):
-    from roadwatch.aws.stack import Stack
-
+def test_doctor_names_a_firing_alarm_with_its_advice(aws, administrator, cli, server):
     cloudwatch = aws.service("cloudwatch")
     for alarm in aws.template.all("CloudWatch::Alarm").values():
         cloudwatch.put_metric_alarm(**alarm | {"AlarmActions": []})
     name = "Roadwatch: database space"
     cloudwatch.set_alarm_state(AlarmName=name, StateValue="ALARM", StateReason="a test")
 
-    ((firing, advice),) = Stack("Roadwatch").alarms_firing()
-    assert firing == name and "database_max_gb" in advice
+    key = cli("key", "add", "doctor").out.strip()
+    ran = cli("doctor", "--stack", "Roadwatch", "--url", server, "--key", key)
+
+    (fault,) = (line for line in ran.out.splitlines() if line.startswith("FIX"))
+    assert ran.status == 1 and name in fault and "database_max_gb" in fault
 
 
 def test_a_confirmed_site_gets_its_address_and_one_311_ticket(aws, city, engineer, join):

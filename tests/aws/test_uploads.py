@@ -76,7 +76,7 @@ def test_a_push_from_sensor_logger_becomes_a_job(aws, join):
     reading = {"name": "gravity", "time": 1767225600 * 10**9, "values": {"x": 0, "y": 0, "z": 9.8}}
     push = {"messageId": 1, "sessionId": "s", "deviceId": "d", "payload": [reading]}
     phone.call("POST", "/v1/sensor-logger", push)
-    aws.mysql.sql("UPDATE roadwatch.pushes SET received_ms = 0")
+    aws.mysql.sql("UPDATE roadwatch.push_messages SET received_ms = 0")
 
     aws.tick(only="backlog")
 

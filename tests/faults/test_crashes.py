@@ -13,8 +13,10 @@ import pytest
 from roadwatch.client import Client
 from roadwatch.errors import Unavailable
 from roadwatch.local import open_town
+from roadwatch.local.direct import DirectClient
 from roadwatch.service import access
 from roadwatch.service.ingest import accept_batch
+from tests.support import drives
 from tests.support.mysql import MysqlServer, run_sql
 from tests.support.processes import ServerProcess
 from tests.support.waiting import eventually
@@ -131,3 +133,16 @@ def test_fusion_is_killed(sqlite_town, trips, cli, tmp_path, monkeypatch):
     recovered = the_map(cli)
     monkeypatch.setenv("ROADWATCH_DATA", str(tmp_path / "undisturbed"))
     assert recovered == the_map(cli) != []
+
+
+def test_inference_is_killed(town, cli, tmp_path):
+    path = drives.write_csv(tmp_path / "drive.csv", drives.drive(holes_s=(15, 40)))
+    killed_after_writing_to("reports", "import", path)
+    operator = DirectClient(town)
+    assert [job["status"] for job in operator.items("/v1/jobs", "jobs")] == ["running"]
+
+    with ServerProcess():
+        eventually(lambda: operator.call("GET", "/v1/status")["jobs_by_status"].get("done"))
+
+    assert cli("import", path).status == 0
+    assert operator.call("GET", "/v1/status")["reports"] == len(the_map(cli)) == 2

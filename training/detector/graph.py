@@ -10,6 +10,7 @@ from torch.nn import functional
 from roadwatch.vision.detector import CLASSES
 from training.detector.network import POTHOLE, SIDE, Network, decode, overlap
 from training.pictures.export import load_weights, read_metadata, save_onnx, to_onnx
+from training.pictures.exposure import brightened
 
 CANDIDATES = 200
 SUPPRESS_IOU = 0.35
@@ -39,9 +40,8 @@ class Graph(nn.Module):
         sides = 32 * (given * SIDE / (given[0] * given[1]).sqrt() / 32).round().clamp(4, 32)
         pixels = image.permute(2, 0, 1)[None, :3].float()
         size = [sides.long()[0], sides.long()[1]]
-        boxes, logits, _ = decode(
-            self.network(functional.interpolate(pixels, size, mode="bilinear"))
-        )
+        resized = functional.interpolate(pixels, size, mode="bilinear")
+        boxes, logits, _ = decode(self.network(brightened(resized)))
 
         limits, scales = (torch.stack([pair[1], pair[0]] * 2) for pair in (given, given / sides))
         boxes = torch.minimum((boxes[0] * scales).clamp(min=0), limits)

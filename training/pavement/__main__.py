@@ -28,7 +28,7 @@ app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_com
 
 
 @app.command()
-def train(data: Data, minutes: Minutes = 17, run: Path = RUN) -> None:
+def train(data: Data, minutes: Minutes = 22, run: Path = RUN) -> None:
     """Train the segmentation network, or go on from RUN's checkpoint, and export it to RUN."""
     torch.manual_seed(0)
     sets = read_sets(data)

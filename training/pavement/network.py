@@ -13,6 +13,7 @@ from torch.nn import functional
 from roadwatch.pavement.classes import DAMAGES, SURFACES
 from training.pictures.backbone import Backbone, conv_block
 from training.pictures.export import save_onnx, to_onnx
+from training.pictures.exposure import brightened
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 STRIDE = 4  # pixels of the picture to one of the output
@@ -61,7 +62,7 @@ class Shipped(nn.Module):
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        way, surface, damage = self.network(image.permute(2, 0, 1)[None].float())
+        way, surface, damage = self.network(brightened(image.permute(2, 0, 1)[None].float()))
         return way[0, 0].sigmoid(), surface[0].softmax(0), damage[0].softmax(0)
 
 
@@ -75,5 +76,6 @@ def export_network(network: PavementNet, path: Path) -> None:
             "surfaces": {1: "rows", 2: "columns"},
             "damage": {1: "rows", 2: "columns"},
         },
+        trainable=True,
     )
     save_onnx(model, path, {"surfaces": ",".join(SURFACES), "damage": ",".join(DAMAGES)})
