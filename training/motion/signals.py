@@ -18,6 +18,7 @@ LEAST_PEAK_MPS2 = 0.8
 LEAST_JOLT_MPS2 = 1.4
 LEAST_CREST = 1.8  # a jolt over the RMS around it
 SIDEWAYS_SHARE = 0.4  # a hole under one wheel can rock the phone more than it lifts it
+TAP_FRAMES = 3  # a jolt this near an end is the finger that started or stopped the recording
 SLOWEST_MPS = 0.9  # under 4 km/h, with room for the receiver's noise
 SURELY_MOVING_MPS = 2.5
 # Body motion above a parked car's, engine running, and below that on the smoothest road.
@@ -141,7 +142,8 @@ def find_jolts(ride: Ride, rate_hz: Tensor) -> Jolts:
     flank = mean_over(by_frame(ride.vertical**2), 31).sqrt()
     around = [ride.speed, rate_hz.expand_as(flank), shifted(flank, -28), shifted(flank, 28)]
     context = torch.cat(around).T[frame]
-    peak = torch.cat([torch.zeros(1), peak[frame[1:]]])
+    inside = (frame >= TAP_FRAMES) & (frame < peak.shape[0] - TAP_FRAMES)
+    peak = torch.cat([torch.zeros(1), (peak[frame] * inside)[1:]])
     return Jolts(index, peak, context[:, 0], windows, context)
 
 

@@ -21,8 +21,8 @@ def with_gravity(log: Log) -> Samples:
             raise BadInput(f"the acceleration at rest is {pull:.3g}, where m/s2 would give 9.8")
         linear = linear or accel
     if linear is None:
-        held = "location only" if log.track or log.gpx else ", ".join(log.sensors) or "no readings"
-        raise BadInput(f"{held}: no acceleration")
+        held = ", ".join([*log.sensors, *["location"] * bool(log.track or log.gpx)])
+        raise BadInput(f"{held} only: no acceleration" if held else "no acceleration was recorded")
     if gravity is not None:
         return Samples(linear.time_s, linear.xyz + gravity.at(linear.time_s))
     up = _bounce_axis(linear) if log.sign_known else None

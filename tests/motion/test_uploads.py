@@ -1,0 +1,157 @@
+"""Recordings that reach a server: as a file, or as Sensor Logger's live push."""
+
+import json
+
+import pytest
+from sqlalchemy import select
+
+from roadwatch.errors import BadInput, RoadwatchError
+from roadwatch.models import model_path, model_version
+from roadwatch.service import pushes
+from roadwatch.service.fuse import refresh_all
+from roadwatch.service.job_runner import run_due_jobs
+from roadwatch.store.tables.evidence import analyses
+from roadwatch.times import rfc3339
+from tests.support.drives import LAT, LON, METRES_PER_DEGREE, START_S, drive, write_csv
+
+on_sqlite = pytest.mark.parametrize("town", ["sqlite"], indirect=True)
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    return write_csv(tmp_path_factory.mktemp("drive") / "drive.csv", drive(hz=50))
+
+
+def at(elapsed_s):
+    return rfc3339(round((START_S + elapsed_s) * 1000))
+
+
+def phones_report(elapsed_s):
+    place = {"lat": LAT + 10 * elapsed_s / METRES_PER_DEGREE, "lon": LON, "time": at(elapsed_s)}
+    return place | {"type": "pothole", "confidence": 0.9, "source": "motion"}
+
+
+def sites(town, operator):
+    """Metres along the drive, and reports."""
+    refresh_all(town)
+    return sorted(
+        (round((lat - LAT) * METRES_PER_DEGREE / 100) * 100, site["properties"]["reports"])
+        for site in operator.sites()
+        if (lat := site["geometry"]["coordinates"][1])
+    )
+
+
+def passes(operator):
+    segments = operator.items("/v1/ogc/collections/roughness/items", "features")
+    return [each["properties"]["passes"] for each in segments]
+
+
+@pytest.mark.parametrize("phone_first", [True, False])
+def test_the_clouds_result_replaces_the_phones(town, operator, new_phone, recording, phone_first):
+    phone = new_phone()
+    path = [[LON, LAT], [LON, LAT + 100 / METRES_PER_DEGREE]]
+    batch = {
+        "reports": [phones_report(20), phones_report(40), phones_report(90)],
+        "roughness": [{"time": at(0), "duration_s": 10, "path": path, "iri_m_per_km": 50}],
+    }
+    steps = [
+        lambda: phone.call("POST", "/v1/reports", batch),
+        lambda: phone.wait(phone.start_job("recording", recording)),
+    ]
+    for step in steps if phone_first else reversed(steps):
+        step()
+
+    assert sites(town, operator) == [(200, 1), (900, 1)]
+    segments = operator.items("/v1/ogc/collections/roughness/items", "features")
+    assert [each["properties"]["iri_m_per_km"] < 5 for each in segments] == [True] * 6
+
+
+def test_the_same_drive_in_another_file_counts_once(town, operator, new_phone, recording, tmp_path):
+    phone = new_phone()
+    for path in (recording, write_csv(tmp_path / "again.csv", drive(hz=50), ";")):
+        phone.wait(phone.start_job("recording", path))
+    assert sites(town, operator) == [(200, 1)]
+    assert passes(operator) == [1] * 6
+
+
+@on_sqlite
+def test_a_second_opinion_judges_only_its_span(town, operator, new_phone, recording):
+    phone = new_phone()
+    phone.post_reports([phones_report(40), phones_report(55)])
+    phone.wait(phone.start_job("recording", recording, {"check": [at(35), at(45)]}))
+    assert [metres > 400 for metres, _ in sites(town, operator)] == [True]
+    assert passes(operator) == []
+
+
+@on_sqlite
+def test_reinfer_runs_a_newer_model_over_what_is_stored(
+    town, operator, cli, recording, tmp_path, monkeypatch
+):
+    assert "potholes 1, bumps 0" in cli("import", recording).out
+    # An unknown field changes the file's version and nothing else.
+    newer = tmp_path / "motion.onnx"
+    newer.write_bytes(model_path("motion.onnx").read_bytes() + b"\xf8\x07\x01")
+    monkeypatch.setenv("ROADWATCH_MODELS", str(tmp_path))
+
+    assert cli("reinfer").status == 0
+    run_due_jobs(town)
+
+    with town.database.reading() as db:
+        assert db.scalars(select(analyses.c.model_version)).all() == [model_version(newer)]
+    assert sites(town, operator) == [(200, 1)]
+    assert passes(operator) == [1] * 6
+
+
+@on_sqlite
+def test_a_bad_upload_fails_with_its_reason_and_stores_nothing(operator, new_phone, tmp_path):
+    phone, path = new_phone(), write_csv(tmp_path / "a.csv", drive(hz=25, start_s=4e9))
+    with pytest.raises(BadInput, match="ahead of the server"):
+        phone.wait(phone.start_job("recording", path))
+    assert passes(operator) == []
+
+
+def messages(sensors=("accelerometer", "gravity", "location")):
+    columns = drive(seconds=30, hz=50)
+    readings = []
+    for row in range(1500):
+        now = {name: float(column[row]) for name, column in columns.items()}
+        values = {
+            "accelerometer": {"x": now["ax"], "y": now["ay"], "z": now["az"] - 9.81},
+            "gravity": {"x": 0, "y": 0, "z": 9.81},
+            "location": {"latitude": now["lat"], "longitude": LON, "speed": 10, "bearing": -1},
+        }
+        time = round(now["time"] * 1000) * 10**6
+        readings.append([{"name": name, "time": time, "values": values[name]} for name in sensors])
+    return [
+        {"messageId": n, "sessionId": "s", "deviceId": "d"}
+        | {"payload": [each for row in readings[250 * n : 250 * n + 250] for each in row]}
+        for n in range(6)
+    ]
+
+
+def test_pushes_out_of_order_and_repeated_become_one_drive(town, operator, new_phone, monkeypatch):
+    phone, sent = new_phone(), messages()
+    for number in (1, 0, 2, 4, 4, 3, 5):
+        phone.call("POST", "/v1/sensor-logger", sent[number])
+    pushes.queue_pushes(town)
+    assert phone.call("GET", "/v1/jobs")["jobs"] == []  # the phone may still be sending
+
+    monkeypatch.setattr(pushes, "QUIET_MS", -1000)
+    pushes.queue_pushes(town)
+    pushes.queue_pushes(town)
+
+    (job,) = phone.call("GET", "/v1/jobs")["jobs"]
+    assert phone.wait(job)["result"]["duration_s"] == 29.98
+    assert sites(town, operator) == [(200, 1)]
+
+
+@on_sqlite
+def test_a_push_may_carry_its_token_in_the_url_and_is_told_to_switch_gravity_on(new_phone):
+    phone = new_phone()
+    token, phone.key = phone.key, None
+    assert phone.call("POST", "/v1/sensor-logger", messages()[0], token=token) == b"stored"
+    blind = json.dumps(messages(["accelerometer"])[1]).encode()
+    answer = phone._send("POST", f"/v1/sensor-logger?token={token}", blind)
+    assert answer.status == 499 and b"Gravity" in answer.content
+    with pytest.raises(RoadwatchError, match="key"):
+        phone.call("POST", "/v1/sensor-logger", messages()[0])
