@@ -65,8 +65,8 @@ def test_shape_tells_the_type_and_sites_outlive_the_basemap(sqlite_town, open_ma
     expect(page.get_by_text("The basemap cannot be loaded")).to_be_visible()
     drawn(page)
     # A star has a tip above its middle and no corner. A square, 100 pixels on, is the opposite.
-    assert colour_at(page, 0, -11) == DARK_RED != colour_at(page, -8, 8)
-    assert colour_at(page, 92, 7) == DARK_GREEN != colour_at(page, 100, -13)
+    assert colour_at(page, 0, -11) == DARK_RED != colour_at(page, -8, -8)
+    assert colour_at(page, 92, -8) == DARK_GREEN != colour_at(page, 100, -13)
 
 
 def refuse_basemap(page):

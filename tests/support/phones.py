@@ -1,16 +1,19 @@
 """The driver's app in Chromium, on a phone whose sensors replay a drive."""
 
 import json
+import time
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from roadwatch.service import ingest
 from tests.support import drives
 from tests.support.waiting import eventually
 
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "locale": "en-IE"}
 REPLAY = Path(__file__).with_name("replay.js")
 MOTION = ("ax", "ay", "az", "gx", "gy", "gz")
+START_S = int(time.time()) - 7200  # recent, since evidence fades
 
 expect.set_options(timeout=60_000)
 
@@ -28,7 +31,7 @@ def north_of(lat):
     return (lat - drives.LAT) * drives.METRES_PER_DEGREE
 
 
-def along_street(from_m, to_m, start_s=drives.START_S, speed_mps=10):
+def along_street(from_m, to_m, start_s=START_S, speed_mps=10):
     """A fix each second on the street of the synthetic drives, which runs due north."""
     step_m, heading_deg = (speed_mps, 0) if to_m > from_m else (-speed_mps, 180)
     return [
@@ -42,21 +45,36 @@ def with_motion(fixes, columns):
     return sorted([*fixes, *samples], key=lambda row: row[0])
 
 
-def drive_north(seconds, holes_s, start_s=drives.START_S, seed=0):
+def drive_north(seconds, holes_s, start_s=START_S, seed=0):
     """At 10 m/s and a browser's 60 Hz."""
     columns = drives.drive(seconds, holes_s, hz=60, start_s=start_s, seed=seed)
     return with_motion(along_street(0, seconds * 10, start_s), columns)
 
 
+def between(rows, from_s, until_s):
+    """The rows of a part of a drive, in seconds from its start."""
+    return [row for row in rows if from_s <= row[0] - rows[0][0] < until_s]
+
+
+def write_camera_file(path, picture):
+    """What Chromium's fake camera plays in a loop: one frame, five times a second."""
+    luma, *chroma = picture.convert("YCbCr").split()
+    planes = b"".join(plane.tobytes() for plane in (luma, *(each.reduce(2) for each in chroma)))
+    header = f"YUV4MPEG2 W{picture.width} H{picture.height} F5:1 Ip A1:1 C420jpeg\nFRAME\n"
+    path.write_bytes(header.encode() + planes)
+    return path
+
+
 class Phone:
-    def __init__(self, browser, url, invite, start_s=drives.START_S, replayed=True, **options):
+    def __init__(self, browser, url, invite, start_s=START_S, replayed=True, **options):
         self.context = browser.new_context(**PHONE | options)
         self.context.set_default_timeout(60_000)
         if replayed:
             self.context.add_init_script(f"START_MS = {start_s * 1000};{REPLAY.read_text()}")
         self.page = self.context.new_page()
-        self.requests, self.errors = [], []
-        self.page.on("request", lambda request: self.requests.append(request))
+        self.errors = []
+        own = (url, "blob:", "data:")
+        self.page.on("request", lambda to: to.url.startswith(own) or self.errors.append(to.url))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", self._note_violation)
         self.page.on("dialog", lambda dialog: dialog.accept())
@@ -73,6 +91,9 @@ class Phone:
 
     def replay(self, rows):
         self.page.evaluate("rows => replay(rows)", json.dumps(rows))
+
+    def set_hidden(self, hidden):
+        self.page.evaluate("setHidden", hidden)
 
     def stop(self):
         """Taps Stop, and waits until the trip's last item is in the outbox or destroyed."""
@@ -103,8 +124,6 @@ class Phone:
 
 def listen_to_batches(monkeypatch):
     """Gives the list of every batch that an in-process server is sent from now on."""
-    from roadwatch.service import ingest
-
     heard, check = [], ingest.check_batch
     monkeypatch.setattr(ingest, "check_batch", lambda batch: heard.append(batch) or check(batch))
     return heard

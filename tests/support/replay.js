@@ -15,7 +15,7 @@
   };
   navigator.geolocation.clearWatch = (id) => watchers.delete(id);
 
-  // This machine has no sensor, which Chromium says with events of its own.
+  // Chromium says that it has no sensor with events of its own.
   addEventListener("devicemotion", (event) => event.isTrusted && event.stopImmediatePropagation());
 
   globalThis.tonesS = [];
@@ -26,6 +26,20 @@
   };
 
   globalThis.warnedS = [];
+
+  // A headless browser's page is never hidden, and has no screen to keep awake.
+  globalThis.setHidden = (hidden) => {
+    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    if (hidden) wakeLocks.at(-1)?.release();
+    document.dispatchEvent(new Event("visibilitychange"));
+  };
+  globalThis.wakeLocks = [];
+  navigator.wakeLock.request = async () => {
+    const lock = Object.assign(new EventTarget(), { released: false });
+    lock.release = () => Object.assign(lock, { released: true });
+    wakeLocks.push(lock);
+    return lock;
+  };
 
   // A row is [seconds, ax, ay, az, gx, gy, gz], or [seconds, coords].
   globalThis.replay = async (rows) => {
