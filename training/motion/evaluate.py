@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def score_folds(folds: Sequence[HeldOut], models: Sequence[Path]) -> dict[str, A
 def _reliability(verdicts: list[scores.Verdict]) -> list[dict[str, float]]:
     """For each band of confidence, how often the reported type was right."""
     rows = []
-    for least, most in zip(CONFIDENCE_EDGES, CONFIDENCE_EDGES[1:], strict=False):
+    for least, most in pairwise(CONFIDENCE_EDGES):
         if band := [each for each in verdicts if least < each.confidence <= most]:
             stated, right = np.mean(
                 [(each.confidence, each.found == each.truth) for each in band], 0

@@ -7,6 +7,7 @@ from roadwatch.motion.track import Floats
 
 SPEED_MPS = 80 / 3.6
 TYRE_PATCH_M = 0.25
+UNEVEN = 0.5  # steps that differ by less, as a share of their mean, are only rounded
 LEAD_IN_M = 0.5 * SPEED_MPS
 # The golden car, for a unit of sprung mass.
 _TYRE, _SPRING, _DAMPER, _WHEEL = 653.0, 63.3, 6.0, 0.15
@@ -51,5 +52,10 @@ def _under_the_tyre(distance_m: Floats, height_m: Floats) -> Floats:
     """Each point as the mean of those within a tyre's patch."""
     first = np.searchsorted(distance_m, distance_m - TYRE_PATCH_M / 2)
     last = np.searchsorted(distance_m, distance_m + TYRE_PATCH_M / 2, side="right")
-    total = np.r_[0, np.cumsum(height_m - height_m[0])]
-    return np.asarray((total[last] - total[first]) / (last - first))
+    smooth_m, steps_m = height_m.astype(float), np.diff(distance_m)
+    # The standard knows only even steps. For uneven ones this follows Šroubek and Šorel's
+    # program, in which each mean takes in the points before it as already smoothed.
+    source_m = smooth_m if np.ptp(steps_m) > UNEVEN * steps_m.mean() else height_m
+    for point in np.flatnonzero(last - first > 1):
+        smooth_m[point] = source_m[first[point] : last[point]].mean()
+    return smooth_m
