@@ -85,6 +85,13 @@ def quad_of(lat: float, lon: float) -> int:
     return _interleave(*_steps(lat, lon))
 
 
+def square_box(square: int, level: int) -> Box:
+    """The square that `quad >> 2 * level` names."""
+    bits, side = f"{square:0{2 * QUAD_BITS}b}", 1 << (QUAD_BITS - level)
+    west, south = int(bits[1::2], 2) * 360 / side - 180, int(bits[::2], 2) * 180 / side - 90
+    return Box(west, south, west + 360 / side, south + 180 / side)
+
+
 def quad_ranges(box: Box) -> list[tuple[int, int]]:
     """Sorted, inclusive ranges of `quad_of` that cover the box, and a little more."""
     merged: list[tuple[int, int]] = []

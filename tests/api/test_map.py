@@ -6,14 +6,17 @@ import pytest
 from sqlalchemy import event
 
 from roadwatch.errors import BadInput
+from roadwatch.geo import Box
 from roadwatch.local.direct import DirectClient
+from roadwatch.service import map_roads
 from roadwatch.service.map_views import MAX_MARKERS, MAX_SQUARES
 from roadwatch.settings import Settings
 from roadwatch.store import sites
+from roadwatch.store.tables.motion import segments
 from roadwatch.store.tables.sites import sites as site_table
 from roadwatch.times import DAY_MS, now_ms
 from roadwatch.web import content_security_policy, page_config
-from tests.support.sites import add_site, site_row
+from tests.support.sites import add_site, segment_row, site_row
 
 
 def scatter(town, count, west=4.2):
@@ -84,6 +87,32 @@ def test_a_view_reads_the_index_and_no_row(sqlite_town):
         get(DirectClient(sqlite_town), path, bbox="4,52,5,53", **filters)
     assert plans
     assert all("COVERING INDEX ix_sites_map" in str(plan) for plan in plans)
+
+
+@pytest.mark.parametrize("layer", ["roughness", "pavement"])
+def test_many_roads_become_squares_like_most_of_their_road(town, operator, layer, monkeypatch):
+    looks = {
+        "roughness": [{"grade": "poor"}, {"grade": "good"}],
+        "pavement": [{"surface": kind, "condition": None} for kind in ("unpaved", "asphalt")],
+    }[layer]
+    rows = [
+        segment_row(52.1, 4.3, layer, looks[0] | {"width_m": 5}, length_m=100),
+        *[segment_row(52.1, 4.3, layer, looks[1], length_m=40)] * 2,
+        segment_row(52.1, 4.3, layer, looks[1], passes=0),
+        segment_row(53, 4.3, layer, looks[1]),
+    ]
+    with town.database.writing() as db:
+        db.execute(segments.insert(), rows)
+    view = {"layer": layer, "bbox": "4,52,4.5,52.3"}
+    lines = get(operator, "/v1/map/roads", **view)["lines"]
+    assert [look for *_, look in lines] == [looks[0], looks[1], looks[1]]
+    assert lines[0][1][0] == pytest.approx(rows[0]["path"][0])
+
+    monkeypatch.setattr(map_roads, "MAX_LINES", 2)
+    reply = get(operator, "/v1/map/roads", **view)
+    ((square, look),) = reply["squares"]
+    assert (reply["lines"], look) == ([], looks[0])
+    assert Box(*square).holds(52.1, 4.3) and square[2] - square[0] < 0.03
 
 
 def test_the_map_opens_on_the_town_despite_a_stray(town, operator):

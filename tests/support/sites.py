@@ -14,6 +14,16 @@ def site_row(lat: float = 52.1, lon: float = 4.3, **values: object) -> dict[str,
     return place | usual | kind | {"first_seen_ms": SEEN_MS, "last_seen_ms": SEEN_MS} | values
 
 
+def segment_row(
+    lat: float, lon: float, layer: str, fused: dict[str, object], **values: object
+) -> dict[str, object]:
+    """About 100 m of road that runs north."""
+    path = [(lon, lat + 0.00018 * (step - 2.5)) for step in range(6)]
+    place = {"lat": lat, "lon": lon, "quad": quad_of(lat, lon), "path": path, "length_m": 100}
+    usual = {"passes": 3, "devices": 2, "last_seen_ms": SEEN_MS}
+    return place | usual | {"layer": layer, "fused": fused} | values
+
+
 def add_site(town, **values):  # type: ignore[no-untyped-def]
     with town.database.writing() as db:
         return db.execute(sites.insert(), site_row(**values)).inserted_primary_key[0]

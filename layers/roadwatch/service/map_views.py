@@ -59,7 +59,7 @@ def sites_in_view(town: Town, caller: Caller, wanted: SiteFilter) -> MapSites:
             markers = [(id_, round(x, 7), round(y, 7), *look) for id_, x, y, *look in rows]
             return MapSites(count=len(markers), markers=markers, groups=[])
         squares = defaultdict(list)
-        for tally in map_views.tallies(db, wanted, _level(wanted.box or WORLD)):
+        for tally in map_views.tallies(db, wanted, square_level(wanted.box or WORLD)):
             squares[tally.square].append(tally)
     groups = [_group(tallies) for tallies in squares.values()]
     return MapSites(count=sum(sum(counts) for *_, counts in groups), markers=[], groups=groups)
@@ -90,7 +90,7 @@ def coverage(town: Town, box: Box) -> Coverage:
     return Coverage(cells=cells, complete=True)
 
 
-def _level(box: Box) -> int:
+def square_level(box: Box) -> int:
     """The smallest squares of which the box touches at most MAX_SQUARES."""
     steps = 1 << QUAD_BITS
     wide = sum(half.east - half.west for half in box.halves()) / 360 * steps

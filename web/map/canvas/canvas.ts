@@ -54,7 +54,7 @@ export class Canvas {
     this.ready = this.map.once("style.load").then(() => this.addPicture("hatch", drawHatch));
     this.map.on("mousemove", ({ point }) => {
       const isOver =
-        this.featureAt(point, "sites") ?? this.featureAt(point, "roads")?.properties.facts;
+        this.featureAt(point, "sites") ?? this.featureAt(point, "roads")?.properties.segment;
       this.map.getCanvas().style.cursor = isOver ? "pointer" : "";
     });
   }

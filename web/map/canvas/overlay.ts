@@ -1,30 +1,31 @@
 /** The layer under the sites: roughness, pavement or coverage. */
 
-import { onThisHost } from "../../shared/api";
-import type { FeaturePage } from "../../shared/sites";
 import { api } from "../session";
 import type { Box, Layer } from "../view";
 import { apiBox, gapsBetween, holds } from "./boxes";
-import type { Canvas } from "./canvas";
-import { describe, PLAIN_ROAD, pavementStroke, roughnessStroke, type Segment } from "./roads";
+import type { Canvas, Position } from "./canvas";
+import { type Look, PLAIN_ROAD, pavementStroke, roughnessStroke, type Stroke } from "./roads";
 
 /** "streets" draws the roads that phones have driven, where there is no basemap to show any. */
 export type Overlay = Layer | "streets";
 
-type Road = GeoJSON.Feature<GeoJSON.LineString, Segment>;
+interface MapRoads {
+  lines: [id: number, path: Position[], Look][];
+  squares: [Box, Look][];
+}
 
 interface Drawing {
   roads?: GeoJSON.Feature[];
   cells?: GeoJSON.Feature[];
-  /** Why the layer is empty, or shows only a part. */
+  /** Why the layer is empty, or lacks detail. */
   remark?: string;
+  /** Whether a closer view would show more. */
   partial?: boolean;
 }
 
 const MARGIN = 0.25;
 const FRESH_MS = 25_000;
-const PAGE_SIZE = 2500;
-const MOST_PAGES = 6; // 1,500 km of road
+const SUMMARISED = "Each square shows what most of its road is like. Zoom in for the streets.";
 
 /** Gives a function that draws an overlay for the current view, and says what it lacks. */
 export function overlayPainter(canvas: Canvas) {
@@ -45,38 +46,41 @@ export function overlayPainter(canvas: Canvas) {
 
 async function load(overlay: Overlay, box: Box, signal: AbortSignal): Promise<Drawing> {
   if (overlay === "none") return {};
-  if (overlay === "streets") return streets(box, signal);
+  if (overlay === "streets") return roadsIn("roughness", box, () => PLAIN_ROAD, signal);
   if (overlay === "coverage") {
-    const [driven, { roads }] = await Promise.all([coverage(box, signal), streets(box, signal)]);
-    return { ...driven, roads };
+    const [driven, streets] = await Promise.all([
+      coverage(box, signal),
+      load("streets", box, signal),
+    ]);
+    return { ...driven, roads: streets.roads, partial: driven.partial || streets.partial };
   }
-  const { found, partial } = await segments(overlay, box, MOST_PAGES, signal);
   const stroke = overlay === "roughness" ? roughnessStroke : pavementStroke;
-  const roads = found.map((road) => ({
-    ...road,
-    properties: { kerb: "#ffffff", ...stroke(road.properties), facts: describe(road.properties) },
-  }));
-  if (partial) return { roads, partial, remark: `Only part of the ${overlay} is drawn. Zoom in.` };
-  return { roads, remark: roads.length ? "" : `No ${overlay} has been measured here.` };
+  const drawing = await roadsIn(overlay, box, stroke, signal);
+  if (drawing.partial) return { ...drawing, remark: SUMMARISED };
+  return drawing.roads?.length ? drawing : { remark: `No ${overlay} has been measured here.` };
 }
 
-async function streets(box: Box, signal: AbortSignal): Promise<Drawing> {
-  const { found, partial } = await segments("roughness", box, 1, signal);
-  return partial
-    ? { partial }
-    : { roads: found.map((road) => ({ ...road, properties: PLAIN_ROAD })) };
-}
-
-async function segments(collection: string, box: Box, mostPages: number, signal: AbortSignal) {
-  const found: Road[] = [];
-  let url = `/v1/ogc/collections/${collection}/items?bbox=${box}&limit=${PAGE_SIZE}`;
-  for (let pages = 0; url && pages < mostPages; pages++) {
-    const page = await api<FeaturePage<Road>>(url, { signal });
-    const next = page.links.find((link) => link.rel === "next");
-    found.push(...page.features);
-    url = next ? onThisHost(next.href) : "";
-  }
-  return { found, partial: url !== "" };
+async function roadsIn(
+  layer: Layer,
+  box: Box,
+  stroke: (look: Look) => Stroke,
+  signal: AbortSignal,
+): Promise<Drawing> {
+  const url = `/v1/map/roads?layer=${layer}&bbox=${box}`;
+  const { lines, squares } = await api<MapRoads>(url, { signal });
+  return {
+    roads: lines.map(([id, coordinates, look]) => ({
+      type: "Feature",
+      geometry: { type: "LineString", coordinates },
+      properties: {
+        kerb: "#ffffff",
+        ...stroke(look),
+        segment: stroke(look) === PLAIN_ROAD ? null : `${layer}/items/${id}`,
+      },
+    })),
+    cells: squares.map(([square, look]) => rectangle(square, stroke(look))),
+    partial: squares.length > 0,
+  };
 }
 
 async function coverage(box: Box, signal: AbortSignal): Promise<Drawing> {
@@ -86,17 +90,17 @@ async function coverage(box: Box, signal: AbortSignal): Promise<Drawing> {
   const driven = reply.cells.map((cell) => cell.slice(0, 4) as Box);
   return {
     cells: [
-      ...driven.map((cell, at) => rectangle(cell, reply.cells[at]?.[4] ?? 0)),
-      ...gapsBetween(driven).map((gap) => rectangle(gap, 0)),
+      ...driven.map((cell, at) => rectangle(cell, { passes: reply.cells[at]?.[4] })),
+      ...gapsBetween(driven).map((gap) => rectangle(gap, { passes: 0 })),
     ],
   };
 }
 
-function rectangle([west, south, east, north]: Box, passes: number): GeoJSON.Feature {
+function rectangle([west, south, east, north]: Box, properties: object): GeoJSON.Feature {
   const ring = [west, east, east, west, west].map((lon, at) => [lon, at & 2 ? north : south]);
   return {
     type: "Feature",
     geometry: { type: "Polygon", coordinates: [ring] },
-    properties: { passes },
+    properties,
   };
 }

@@ -1,6 +1,6 @@
 /** The map with its controls, legend and notices. It loads whatever its view shows. */
 
-import { type MapMouseEvent, Popup } from "maplibre-gl";
+import { type LngLat, type MapMouseEvent, Popup } from "maplibre-gl";
 import { el, fill } from "../../shared/dom";
 import { changeDetector, latestOnly } from "../loading";
 import { go, onChange, view } from "../navigation";
@@ -13,6 +13,7 @@ import { apiBox } from "./boxes";
 import { Canvas, type MapSites } from "./canvas";
 import { legend } from "./legend";
 import { overlayPainter } from "./overlay";
+import { describe, type Segment } from "./roads";
 import { LOWEST_LAYER, OURS } from "./style";
 
 const MARGIN = 0.1; // of the view, on each side, so that a short drag finds its sites there
@@ -104,12 +105,20 @@ export function mapPane(holder: HTMLElement, showAll: () => void): Pane | null {
     loadOverlay();
   }
 
+  const showRoad = latestOnly(
+    async (signal, segment: string, at: LngLat) => {
+      popup.setLngLat(at).setText("Loading…").addTo(map);
+      const road = await api<{ properties: Segment }>(`/v1/ogc/collections/${segment}`, { signal });
+      popup.setText(describe(road.properties));
+    },
+    (error) => popup.setText(causeOf(error)),
+  );
+
   function clicked({ point, lngLat }: MapMouseEvent): void {
     const [found, road] = [canvas.featureAt(point, "sites"), canvas.featureAt(point, "roads")];
     if (found?.properties.site) go({ site: found.properties.site });
     else if (found) map.easeTo({ center: lngLat, zoom: map.getZoom() + 2 });
-    else if (road?.properties.facts)
-      popup.setLngLat(lngLat).setText(road.properties.facts).addTo(map);
+    else if (road?.properties.segment) showRoad(road.properties.segment, lngLat);
     else go({ site: null });
   }
 

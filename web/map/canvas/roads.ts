@@ -2,11 +2,14 @@
 
 import { ago, counted, label, percent } from "../words";
 
-export interface Segment {
+export interface Look {
   grade?: "good" | "fair" | "poor" | null;
-  iri_m_per_km?: number | null;
   surface?: string | null;
   condition?: "good" | "moderate" | "bad" | null;
+}
+
+export interface Segment extends Look {
+  iri_m_per_km?: number | null;
   width_m?: number | null;
   speed_factor?: number | null;
   passes: number;
@@ -35,11 +38,11 @@ export const CONDITION_WIDTHS = { good: 2.5, moderate: 4.5, bad: 7 };
 export const PLAIN_ROAD = { colour: "#ffffff", width: 4, kerb: "#d3d9e0" };
 const UNKNOWN = { colour: "#b4bcc6", width: 2.5 };
 
-export function roughnessStroke({ grade }: Segment): Stroke {
+export function roughnessStroke({ grade }: Look): Stroke {
   return grade ? ROUGHNESS[grade] : UNKNOWN;
 }
 
-export function pavementStroke({ surface, condition }: Segment): Stroke {
+export function pavementStroke({ surface, condition }: Look): Stroke {
   return {
     colour: SURFACE_COLOURS[surface ?? ""] ?? UNKNOWN.colour,
     width: CONDITION_WIDTHS[condition ?? "good"],

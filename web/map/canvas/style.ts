@@ -41,12 +41,19 @@ export const STYLE: StyleSpecification = {
       id: `${OURS}driven`,
       source: `${OURS}cells`,
       type: "fill",
-      filter: [">", ["get", "passes"], 0],
+      filter: [">", ["coalesce", ["get", "passes"], 0], 0],
       paint: {
         "fill-color": DRIVEN_COLOUR,
         "fill-opacity": ["step", ["get", "passes"], 0.1, 5, 0.22, 25, 0.36],
         "fill-antialias": false,
       },
+    },
+    {
+      id: `${OURS}squares`,
+      source: `${OURS}cells`,
+      type: "fill",
+      filter: ["has", "colour"],
+      paint: { "fill-color": ["get", "colour"], "fill-opacity": 0.7, "fill-antialias": false },
     },
     {
       id: `${OURS}kerbs`,

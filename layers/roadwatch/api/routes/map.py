@@ -6,7 +6,8 @@ from roadwatch.api.features import SiteQuery
 from roadwatch.api.request import Request
 from roadwatch.api.routing import OPERATOR, SITE_READERS, Query, Routes
 from roadwatch.geo import Box
-from roadwatch.service import map_views, work_list
+from roadwatch.service import map_roads, map_views, work_list
+from roadwatch.service.map_roads import Layer, MapRoads
 from roadwatch.service.map_views import Coverage, Extent, Found, MapSites
 from roadwatch.service.work_list import Repairs, WorkList
 
@@ -29,6 +30,10 @@ class BoxQuery(Query):
     bbox: str = Field(description="West,south,east,north in degrees")
 
 
+class RoadQuery(BoxQuery):
+    layer: Layer
+
+
 @routes.get("/v1/map/sites", callers=SITE_READERS)
 def sites_in_view(request: Request, query: SiteQuery) -> MapSites:
     """The sites in a view, or where they are many, their counts by square."""
@@ -45,6 +50,12 @@ def read_extent(request: Request, query: SiteQuery) -> Extent:
 def search_sites(request: Request, query: SearchQuery) -> Found:
     """A few sites with this number, or with these words in their address."""
     return map_views.search(request.town, request.caller, query.text)
+
+
+@routes.get("/v1/map/roads", callers=OPERATOR)
+def roads_in_view(request: Request, query: RoadQuery) -> MapRoads:
+    """The roughness or pavement in a view, or where its segments are many, the same by square."""
+    return map_roads.roads_in_view(request.town, query.layer, Box.parse(query.bbox))
 
 
 @routes.get("/v1/map/coverage", callers=OPERATOR)
