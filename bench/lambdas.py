@@ -52,7 +52,9 @@ def cold_starts(account: Account, folder: Path, token: str) -> dict[str, object]
             raise SystemExit(started[-1].log)
 
     seconds = paired(
-        9, ours=partial(start, "ingest.handler", code), empty=partial(start, "empty.handler", folder)
+        9,
+        ours=partial(start, "ingest.handler", code),
+        empty=partial(start, "empty.handler", folder),
     )
     for sandbox in started:
         sandbox.stop()

@@ -12,9 +12,9 @@ def check_with_cdk_nag(app: App) -> None:
     Validations.of(app).add_plugins(AwsSolutionsChecks(app))
 
 
-def accept(scope: IConstruct, rule: str, reason: str) -> None:
+def accept(scope: IConstruct, rule: str, reason: str, pack: str = "AwsSolutions-") -> None:
     """Covers everything inside `scope`."""
-    Validations.of(scope).acknowledge(Acknowledgment(id=f"AwsSolutions-{rule}", reason=reason))
+    Validations.of(scope).acknowledge(Acknowledgment(id=pack + rule, reason=reason))
 
 
 def accept_objects(scope: IConstruct, bucket: s3.IBucket, prefix: str = "") -> None:

@@ -1,5 +1,6 @@
 """Joins the parts, and grants each function what it uses."""
 
+import sys
 from collections.abc import Mapping
 
 from aws_cdk import Annotations, App, Aws, CfnOutput, Duration, Stack, triggers
@@ -30,7 +31,9 @@ class RoadwatchStack(Stack):
     def __init__(self, app: App, deployment: Deployment, bundles: Mapping[str, Bundle]) -> None:
         super().__init__(app, deployment.stack_name, description="roadwatch: road-damage monitor")
         for lack in sorted({bundle.lack for bundle in bundles.values() if bundle.lack}):
-            Annotations.of(self).add_error(f"This cannot be deployed: {lack}")
+            # The annotation stops `cdk deploy`, but `python app.py` alone would not show it.
+            Annotations.of(self).add_error(refusal := f"This cannot be deployed: {lack}")
+            print(refusal, file=sys.stderr)
 
         self._deployment = deployment
         self._files = files_bucket(self, deployment)

@@ -55,7 +55,8 @@ class Database(Construct):
     def __init__(self, scope: Construct, *, network: Network, deployment: Deployment) -> None:
         super().__init__(scope, "Database")
         group = network.new_group("Database", "MySQL")
-        version = rds.MysqlEngineVersion.of("8.4", "8.4")  # RDS picks the minor, and upgrades it
+        version = rds.MysqlEngineVersion.of("8.4", "8.4")
+        accept(self, "E9006", "RDS picks the minor version", pack="CloudFormation-Validate::")
         self.instance = rds.DatabaseInstance(
             self,
             "MySql",

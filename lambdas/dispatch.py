@@ -9,7 +9,7 @@ CELLS_PER_MESSAGE = 20
 
 
 def handler(_event: object, _context: object) -> None:
-    cells, jobs = invoke(os.environ["BACKLOG_FUNCTION"], task="list_waiting")
-    groups = in_groups(cells, CELLS_PER_MESSAGE)
+    waiting = invoke(os.environ["BACKLOG_FUNCTION"], task="list_waiting")
+    groups = in_groups(waiting["cells"], CELLS_PER_MESSAGE)
     send_unless_busy(os.environ["CELLS_QUEUE"], [{"cells": group} for group in groups])
-    send_unless_busy(os.environ["JOBS_QUEUE"], [{"job": job} for job in jobs])
+    send_unless_busy(os.environ["JOBS_QUEUE"], [{"job": job} for job in waiting["jobs"]])

@@ -62,6 +62,8 @@ def aws(_account):
     _account.gate.refused.clear()
     yield _account
     _account.gate.down.clear()
+    for function in ("clustering", "inference"):
+        _account.drop(function, _account.receive(function))
     assert _account.gate.refused == []
 
 

@@ -48,7 +48,8 @@ def test_with_no_network_the_template_is_written_and_cannot_be_deployed(offline)
 
 def test_a_towns_own_model_takes_the_place_of_one_in_the_layer_and_for_phones(offline):
     upload, *_ = offline.all("Custom::CDKBucketDeployment").values()
-    pages, layer = offline.asset(upload["SourceObjectKeys"][0]), offline.folders_of("inference")[-1]
+    pages = offline.asset(upload["SourceObjectKeys"][0])
+    (layer,) = (f for f in offline.folders_of("inference") if (f / "onnx_models").exists())
     for folder in (pages / "models", layer / "onnx_models"):
         assert (folder / "motion.onnx").read_bytes() == b"the town's own"
         shipped = (ROOT / "onnx_models/detector.onnx").read_bytes()
@@ -72,7 +73,10 @@ def test_a_restored_database_inherits_its_names_and_keep_data_off_keeps_nothing(
     database = offline.one("RDS::DBInstance")
     assert database["DBSnapshotIdentifier"] == "before-the-upgrade" and database["MultiAZ"]
     assert not database.keys() & {"DBName", "MasterUsername"} and not database["DeletionProtection"]
-    assert {resource.get("DeletionPolicy") for resource in offline.resources.values()} == {None, "Delete"}
+    assert {resource.get("DeletionPolicy") for resource in offline.resources.values()} == {
+        None,
+        "Delete",
+    }
 
 
 @pytest.mark.parametrize(

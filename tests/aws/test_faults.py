@@ -19,7 +19,9 @@ HEALTH = http_event("GET", "/v1/health", {}, b"")
 
 def post_along(street, join, places):
     for phone in (join(), join()):
-        phone.post_reports([street.report(km, time="2026-03-01T08:00:00Z") for km in range(places)])
+        phone.post_reports(
+            [street.report(9 * n, time="2026-03-01T08:00:00Z") for n in range(places)]
+        )
 
 
 def test_cells_messages_may_be_doubled_reordered_and_dropped(aws, engineer, join, street):
@@ -108,7 +110,9 @@ def test_a_cell_that_breaks_fusion_does_not_hold_back_its_group(monkeypatch):
     assert refreshed == {6, 3}
 
 
-def test_a_thawed_function_replaces_its_dead_connection_without_reading_the_secret(aws, join, street):
+def test_a_thawed_function_replaces_its_dead_connection_without_reading_the_secret(
+    aws, join, street
+):
     phone = join()
     assert aws.mysql.drop_connections() > 0
     aws.gate.calls.clear()

@@ -50,7 +50,9 @@ def test_no_log_holds_a_token_a_position_or_the_password(aws, join, street):
     login = json.loads(aws.secrets.get_secret_value(SecretId=aws.secret)["SecretString"])
     logs = "".join(sandbox.log for sandbox in aws.warm.values())
     assert "POST /v1/reports" in logs
-    assert [text for text in (phone.key, aws.key, "0.12345", login["password"]) if text in logs] == []
+    assert [
+        text for text in (phone.key, aws.key, "0.12345", login["password"]) if text in logs
+    ] == []
 
 
 def test_each_metric_that_an_alarm_watches_for_silence_is_published(aws):
@@ -77,7 +79,9 @@ def administrator(aws, monkeypatch):
     outputs = aws.template.resolve(aws.template.json["Outputs"])
     queue = {"Resources": {"Anything": {"Type": "AWS::SQS::Queue"}}}
     stacks = aws.service("cloudformation")
-    stacks.create_stack(StackName="Roadwatch", TemplateBody=json.dumps(queue | {"Outputs": outputs}))
+    stacks.create_stack(
+        StackName="Roadwatch", TemplateBody=json.dumps(queue | {"Outputs": outputs})
+    )
     monkeypatch.setenv("AWS_ENDPOINT_URL", aws.gate.url)
     clients.client.cache_clear()
     yield
@@ -119,6 +123,8 @@ def test_a_confirmed_site_gets_its_address_and_one_311_ticket(aws, city, enginee
     for _ in range(2):
         aws.tick(only="outbound")
 
-    assert engineer.call("GET", f"/v1/sites/{site['id']}")["properties"]["address"] == "1 High Street"
+    assert (
+        engineer.call("GET", f"/v1/sites/{site['id']}")["properties"]["address"] == "1 High Street"
+    )
     assert [round(float(request["lat"]), 3) for request in city.requests] == [52.3]
     assert city.KEY not in aws.template.path.read_text()

@@ -43,7 +43,9 @@ def test_the_layer_holds_the_root_of_the_databases_certificate(template):
     path = template.functions["ingest"]["Environment"]["Variables"]["DATABASE_CERTIFICATES"]
     assert path == f"/opt/{CERTIFICATES}"
     roots = ssl.create_default_context(cafile=template.folders_of("ingest")[1] / CERTIFICATES)
-    names = [dict(pair for (pair,) in root["subject"])["commonName"] for root in roots.get_ca_certs()]
+    names = [
+        dict(pair for (pair,) in root["subject"])["commonName"] for root in roots.get_ca_certs()
+    ]
     assert "Amazon RDS eu-west-1 Root CA RSA2048 G1" in names
     assert all(name.startswith("Amazon RDS") for name in names)
 
@@ -98,7 +100,9 @@ def test_whatever_starts_a_function_may_invoke_it(template):
     }
     rules, integrations = template.all("Events::Rule"), template.all("ApiGatewayV2::Integration")
     needed = {("events", target["Arn"]) for rule in rules.values() for target in rule["Targets"]}
-    needed |= {("apigateway", integration["IntegrationUri"]) for integration in integrations.values()}
+    needed |= {
+        ("apigateway", integration["IntegrationUri"]) for integration in integrations.values()
+    }
     assert granted == needed
 
 
@@ -146,7 +150,9 @@ def test_logs_and_originals_expire_and_crops_do_not(template):
 def test_each_chore_of_one_machine_is_scheduled_on_aws(template):
     targets = [t for rule in template.all("Events::Rule").values() for t in rule["Targets"]]
     scheduled = {
-        json.loads(target["Input"])["task"] if "Input" in target else template.function_at(target["Arn"])
+        json.loads(target["Input"])["task"]
+        if "Input" in target
+        else template.function_at(target["Arn"])
         for target in targets
     }
     spread_out = {"refresh_all": {"dispatch", "clustering"}, "run_outbox": {"outbound"}}
@@ -183,7 +189,9 @@ def test_cloudfront_finds_each_page_and_tells_the_api_its_host(template):
     code = template.one("CloudFront::Function")["FunctionCode"]
     script = f"{code}; console.log(JSON.stringify({events}.map(handler)))"
 
-    *pages, api = json.loads(node(["-e", script], return_completed_process=True, capture_output=True).stdout)
+    *pages, api = json.loads(
+        node(["-e", script], return_completed_process=True, capture_output=True).stdout
+    )
 
     assert [page.get("uri") or page["headers"]["location"]["value"] for page in pages] == [
         *["/index.html", "/drive/index.html", "/drive/", "/assets/a.js"]

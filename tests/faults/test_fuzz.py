@@ -22,7 +22,9 @@ HOLE = {"lat": 52.1, "lon": 4.3, "type": "pothole", "confidence": 0.9, "time": T
 BATCH = {"reports": [HOLE], "track": [{"time": TIME, "lat": 52.1, "lon": 4.3}], "warned": [1]}
 POINT = {"type": "Point", "coordinates": [4.3, 52.1]}
 FEATURE = {"type": "Feature", "geometry": POINT, "properties": HOLE | {"street": "High Street"}}
-CASES = "case,created,closed,status,lat,lon,severity\n1,13/01/2026 13:20,2026-01-14,Closed,29.7,-9,3\n"
+CASES = (
+    "case,created,closed,status,lat,lon,severity\n1,13/01/2026 13:20,2026-01-14,Closed,29.7,-9,3\n"
+)
 SPLICES = [
     *(b"NaN", b"-1e999", b"9" * 400, b"null", b"true", b"[]", b"{}", b'""', b"\\ud800", b"0", b"-"),
     *(b"\0", b"\xff", b"\n", b"\r", b'"', b",", b";", b"<", b"9999-12-31T23:59:59-23:00", b""),

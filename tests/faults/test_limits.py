@@ -70,7 +70,8 @@ def test_the_api_refuses_and_goes_on(sqlite_town):
 def test_files_are_refused_one_by_one(tmp_path):
     files = {
         "line.jsonl.gz": bomb(b'{"lat":', b"1"),
-        "blank.jsonl.gz": gzip.compress(json.dumps(HOLE).encode()) + gzip.compress(BLANK_LINES) * 200,
+        "blank.jsonl.gz": gzip.compress(json.dumps(HOLE).encode())
+        + gzip.compress(BLANK_LINES) * 200,
         "nested.geojson": b'{"type":"FeatureCollection","features":[' + b"[" * 3_000_000,
         "drive.csv.gz": bomb(b"time,ax,ay,az\n", b"1"),
         "photo.png": huge_png(),

@@ -29,7 +29,9 @@ def layer_of(town):
 def test_pictures_from_two_passes_fuse_into_one_segment(town, new_phone, upload, cli):
     upload(new_phone(), heading_deg=90, **MOUNTED)
     upload(new_phone(), heading_deg=92, lat=48.10003)
-    (segment,) = json.loads(cli("export", "--format", "geojson", "--layer", "pavement").out)["features"]
+    (segment,) = json.loads(cli("export", "--format", "geojson", "--layer", "pavement").out)[
+        "features"
+    ]
     found = segment["properties"]
     assert (found["surface"], found["condition"], found["passes"]) == ("asphalt", "good", 2)
     assert found["width_m"] == pytest.approx(2, rel=0.05)

@@ -142,7 +142,7 @@ def test_one_late_date_settles_the_order_of_all(load):
 
 
 def test_rows_that_are_alike_are_all_kept_and_only_once(load, monkeypatch):
-    monkeypatch.setattr(imports, "ITEMS_PER_COMMIT", 6)
+    monkeypatch.setattr(imports, "ROWS_PER_COMMIT", 3)
     assert load(lines(*[HOLE] * 10)).counts == (10, 0, 0)
     assert load(lines(HOLE | {"lat": 53}, *[HOLE] * 11)).counts == (2, 10, 0)
 

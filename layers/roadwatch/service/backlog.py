@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TypedDict
 
 from roadwatch.errors import TryLater
 from roadwatch.store import evidence_views, jobs, news
@@ -15,7 +15,7 @@ MOST_CELLS = 40_000
 MOST_JOBS = 2_000
 
 
-class Waiting(NamedTuple):
+class Waiting(TypedDict):
     cells: list[int]
     jobs: list[str]  # whose message was lost, whose worker died, or that were queued again
 
@@ -23,7 +23,9 @@ class Waiting(NamedTuple):
 def list_waiting(town: Town) -> Waiting:
     with town.database.reading() as db:
         cells_waiting, oldest_ms = evidence_views.backlog(db)
-        waiting = Waiting(news.waiting(db, MOST_CELLS), jobs.due(db, now_ms(), MOST_JOBS))
+        waiting = Waiting(
+            cells=news.waiting(db, MOST_CELLS), jobs=jobs.due(db, now_ms(), MOST_JOBS)
+        )
     measure("CellsWaiting", cells_waiting)
     measure("FusionLag", (now_ms() - oldest_ms) / 1000 if oldest_ms else 0, "Seconds")
     return waiting

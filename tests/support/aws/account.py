@@ -137,7 +137,9 @@ class Account:
     def receive(self, function: str) -> list[Message]:
         """All that waits in its queue."""
         messages, queue = [], self.queue_of(function)
-        while got := self.sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get("Messages"):
+        while got := self.sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get(
+            "Messages"
+        ):
             messages += got
         return messages
 

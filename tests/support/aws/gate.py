@@ -69,7 +69,9 @@ class Gate:
             function = self._template.function_at(request.path)
             return Response(json.dumps(self._invoke(function, json.loads(body))))
         except FunctionError as error:
-            return Response(json.dumps(error.args[0]), headers={"X-Amz-Function-Error": "Unhandled"})
+            return Response(
+                json.dumps(error.args[0]), headers={"X-Amz-Function-Error": "Unhandled"}
+            )
 
     def _asked(self, service: str, request: Request, body: bytes) -> tuple[str, str]:
         """The action and the resource, as IAM names them."""
@@ -86,7 +88,7 @@ class Gate:
             return f"secretsmanager:{operation}", arn
         assert service == "s3", f"teach the gate about {service}"
         bucket, _, key = request.path[1:].partition("/")
-        if request.method == "GET" and not key:
+        if request.method != "POST" and not key:
             return "s3:ListBucket", f"arn:aws:s3:::{bucket}"
         key = key or request.form["key"]
         return f"s3:{_S3_ACTIONS.get(request.method, 'PutObject')}", f"arn:aws:s3:::{bucket}/{key}"

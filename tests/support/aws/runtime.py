@@ -92,7 +92,9 @@ class Sandbox:
                     return
                 self.send_response(200)
                 self.send_header("Lambda-Runtime-Aws-Request-Id", str(time.time_ns()))
-                self.send_header("Lambda-Runtime-Deadline-Ms", f"{time.time() + _PATIENCE_S:.0f}000")
+                self.send_header(
+                    "Lambda-Runtime-Deadline-Ms", f"{time.time() + _PATIENCE_S:.0f}000"
+                )
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Content-Length", str(len(event)))
                 self.end_headers()

@@ -97,7 +97,9 @@ class Template:
 
     def statements(self, function: str) -> list[dict[str, Any]]:
         role = self.functions[function]["Role"].removesuffix(".Arn")
-        policies = (policy for policy in self.all("IAM::Policy").values() if role in policy["Roles"])
+        policies = (
+            policy for policy in self.all("IAM::Policy").values() if role in policy["Roles"]
+        )
         return [each for policy in policies for each in policy["PolicyDocument"]["Statement"]]
 
     def may(self, function: str, action: str, resource: str) -> bool:
@@ -115,7 +117,9 @@ class Template:
                 groups = endpoint["SecurityGroupIds"]
                 return endpoint["PrivateDnsEnabled"] and self.connects(function, groups, 443)
             links = self.all("EC2::SubnetRouteTableAssociation").values()
-            tables = {link["RouteTableId"] for link in links if link["SubnetId"] in vpc["SubnetIds"]}
+            tables = {
+                link["RouteTableId"] for link in links if link["SubnetId"] in vpc["SubnetIds"]
+            }
             return (
                 tables <= set(endpoint["RouteTableIds"])
                 and self._open(vpc["SecurityGroupIds"], "Egress", 443, [])
