@@ -16,8 +16,8 @@ import { signInPage, unreachablePage } from "./sign-in";
 async function start(): Promise<void> {
   const app = byId("app");
   try {
-    // Markers are drawn once, so their font has to be there first.
-    const font = document.fonts.load('700 12px "Inter Variable"').catch(() => {});
+    // Markers are drawn once, so their font has to be there first: its digits, not every script.
+    const font = document.fonts.load('700 12px "Inter Variable"', "1").catch(() => {});
     const [opened] = await Promise.all([openSession(takeFromFragment("key")), font]);
     if (opened.admitted) shell(app);
     else fill(app, signInPage(opened.refusal));

@@ -32,6 +32,8 @@ export class Canvas {
   readonly ready: Promise<unknown>;
   /** Whether rings stand in for the sites. */
   grouped = false;
+  /** Of the sites that are drawn. */
+  count = 0;
   private pictures = new Set<string>();
 
   /** Throws where the browser has no WebGL. */
@@ -107,7 +109,7 @@ export class Canvas {
     await found?.setData({ type: "FeatureCollection", features });
   }
 
-  async drawSites({ markers, groups }: MapSites): Promise<void> {
+  async drawSites({ count, markers, groups }: MapSites): Promise<void> {
     await this.ready;
     const used = new Set<string>();
     const picture = (parts: unknown[], paint: () => CanvasRenderingContext2D) => {
@@ -136,7 +138,7 @@ export class Canvas {
       }),
     );
     for (const name of this.pictures) if (!used.has(name)) this.map.removeImage(name);
-    [this.pictures, this.grouped] = [used, rings.length > 0];
+    [this.pictures, this.grouped, this.count] = [used, rings.length > 0, count];
     await this.draw("sites", [...singles, ...rings]);
   }
 

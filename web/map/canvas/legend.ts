@@ -3,7 +3,7 @@ import type { Layer } from "../view";
 import { label } from "../words";
 import { drawGroup } from "./groups";
 import { COLOURS, type Look, markerPicture } from "./markers";
-import { CONDITION_WIDTHS, ROUGHNESS, type Stroke, SURFACE_COLOURS } from "./roads";
+import { CONDITION_WIDTHS, PLAIN_ROAD, ROUGHNESS, type Stroke, SURFACE_COLOURS } from "./roads";
 import { DRIVEN_COLOUR } from "./style";
 
 type Entry = [picture: HTMLElement, meaning: string];
@@ -75,6 +75,7 @@ const LAYER_KEYS: Record<Layer, () => HTMLElement[]> = {
       [square(DRIVEN_COLOUR, 0.1), "1 to 4"],
       [square(DRIVEN_COLOUR, 0.22), "5 to 24"],
       [square(DRIVEN_COLOUR, 0.36), "25 or more"],
+      [road(), "Measured street"],
     ]),
   ],
 };
@@ -87,6 +88,12 @@ function group(title: string, entries: Entry[]): HTMLElement {
 function line({ colour, width }: Stroke): HTMLElement {
   const swatch = el("span", { class: "swatch" });
   Object.assign(swatch.style, { background: colour, height: `${width}px` });
+  return swatch;
+}
+
+function road(): HTMLElement {
+  const swatch = line(PLAIN_ROAD);
+  swatch.style.outline = `1px solid ${PLAIN_ROAD.kerb}`;
   return swatch;
 }
 

@@ -67,7 +67,7 @@ function showCode({ code, expires }: Invite & { code: string }): void {
   const link = `${base}/drive/#invite=${code}`;
   const { protocol, hostname } = new URL(link, location.href);
   const obstacle = LOOPBACK.test(hostname)
-    ? "A phone cannot reach this address. Serve roadwatch over HTTPS, and set ROADWATCH_PUBLIC_URL."
+    ? "A phone cannot reach this address. Run “roadwatch serve --https --host 0.0.0.0”, and invite from the address that it prints."
     : protocol !== "https:" &&
       "Phones give their sensors only to HTTPS pages, and this link is not one.";
   const dialog = showDialog(

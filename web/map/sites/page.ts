@@ -50,9 +50,14 @@ export function sitesPage(): Page {
     return Promise.all([side.refresh(), pane?.refresh()]);
   }
 
-  function refresh(): Promise<unknown> {
+  async function refresh(): Promise<void> {
     const isPlaced = hasSites || view().at !== null;
-    return Promise.all([isPlaced && load(), hasSites || findSites(false), panel.refresh()]);
+    await Promise.all([isPlaced && load(), panel.refresh()]);
+    if (hasSites) return;
+    // A search of the whole town is slow in a city, and needless if there are sites in view.
+    hasSites = isPlaced && Boolean(pane?.canvas.count);
+    if (hasSites) side.cover(null);
+    else await findSites(false);
   }
 
   /** A move that the address does not record, so that the first sites still move the camera. */
@@ -89,7 +94,8 @@ export function sitesPage(): Page {
     const animate = view().at !== null;
     if (animate && isInSight && !canvas.grouped) return;
     if (animate) cameFrom ??= canvas.camera();
-    const zoom = Math.max(canvas.map.getZoom(), animate && !canvas.grouped ? 0 : STREET_ZOOM);
+    const keepsZoom = animate && !canvas.grouped && covered > 0;
+    const zoom = Math.max(canvas.map.getZoom(), keepsZoom ? 0 : STREET_ZOOM);
     const center = site.geometry.coordinates;
     canvas.map.easeTo({ center, zoom, offset: [-covered / 2, 0], animate }, { toSite: true });
   }
