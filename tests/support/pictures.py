@@ -48,8 +48,8 @@ def write_video(path, frames, fps=5, tags=None, rotation=0, **muxer_options):
     with av.open(str(path), "w", options=muxer_options) as container:
         container.metadata.update(tags or {})
         stream = container.add_stream("libvpx" if path.suffix == ".webm" else "mpeg4", fps)
-        stream.width, stream.height = frames[0].size
-        stream.bit_rate = 4_000_000
+        stream.cctx.width, stream.cctx.height = frames[0].size
+        stream.cctx.bit_rate = 4_000_000
         if rotation:
             stream.set_display_rotation(rotation)
         for number, image in enumerate(frames):

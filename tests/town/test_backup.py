@@ -44,7 +44,13 @@ def fill(town):
 
 def contents(town):
     with town.database.reading() as db:
-        rows = {t.name: sorted(map(repr, db.execute(select(t)))) for t in metadata.sorted_tables}
+        rows = {  # MySQL reorders the members of a JSON object
+            table.name: sorted(
+                json.dumps(tuple(row), default=repr, sort_keys=True)
+                for row in db.execute(select(table))
+            )
+            for table in metadata.sorted_tables
+        }
     return rows, {key: town.files.read(key) for key in town.files.keys("")}
 
 

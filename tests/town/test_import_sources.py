@@ -40,7 +40,7 @@ def test_a_folder_of_every_kind_goes_to_a_server_and_a_bad_file_fails_alone(
     assert ran.status == 1 and ran.err.count("\n") == 1 and "a_broken.jpg" in ran.err
     assert list(results) == ["a_broken.jpg", "clip.mp4", "drive.csv", "list.csv", "photo.JPG"]
     assert results["clip.mp4"]["pictures"] >= 1 and results["photo.JPG"]["pictures"] == 1
-    assert results["drive.csv"]["events"] == results["list.csv"]["stored"] == 1
+    assert results["drive.csv"]["potholes"] == results["list.csv"]["stored"] == 1
 
 
 def test_a_recording_takes_its_track_from_a_gpx_file_given_with_it(cli, tmp_path):
@@ -65,14 +65,14 @@ def test_an_app_s_unzipped_export_is_one_recording(cli, tmp_path):
     }
     write_csv(folder / "Location.csv", {n: values[::100] for n, values in (time | places).items()})
     assert [source.path for source in find_sources([folder.parent])] == [folder]
-    assert json.loads(cli("import", folder.parent, "--json").out)["events"] == 1
+    assert json.loads(cli("import", folder.parent, "--json").out)["potholes"] == 1
 
 
 def test_a_recording_dropped_on_the_map_as_a_list_is_analysed(sqlite_town, tmp_path):
     client = DirectClient(sqlite_town)
     log = write_csv(tmp_path / "log.csv", drive(30, (15,)))
     handed = client.wait(client.start_job("import", log))["result"]
-    assert client.wait({"id": handed["next_job"]})["result"]["events"] == 1
+    assert client.wait({"id": handed["next_job"]})["result"]["potholes"] == 1
 
 
 def test_a_pipe_is_read_whole(cli, tmp_path):

@@ -93,7 +93,7 @@ def test_drawings_replace_neither_a_picture_nor_each_other(cli, folder):
     assert f"{folder / 'sound.png'}: no damage" in ran.out
     assert (folder / "hole.JPG").read_bytes() == before
     drawn = sorted(path.name for path in folder.glob("*.boxes*"))
-    assert drawn == ["hole.boxes-2.jpg", "hole.boxes.jpg", "sound.boxes.jpg"]
+    assert drawn == ["hole.2.boxes.jpg", "hole.boxes.jpg", "sound.boxes.jpg"]
     orange = np.abs(np.asarray(Image.open(folder / drawn[0]), int) - [230, 159, 0]).sum(2) < 60
     assert orange.sum() > 500
 

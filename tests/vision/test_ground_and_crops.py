@@ -87,5 +87,5 @@ def test_the_number_plate_of_a_car_inside_the_box_cannot_be_read():
 
     crop = crop_of(image, SIZE, Detection("alligator_crack", 0.5, 200, 240, 440, 420), road)
     assert detail(image.crop(plate)) > 150
-    assert detail(crop.crop(np.subtract(plate, [200, 240] * 2))) < 10
-    assert detail(crop.crop(np.subtract(HOLE, [200, 240] * 2))) > 30
+    assert detail(crop.crop(np.subtract(plate, [200, 240] * 2).tolist())) < 10
+    assert detail(crop.crop(np.subtract(HOLE, [200, 240] * 2).tolist())) > 30

@@ -59,7 +59,7 @@ def read_frames(
 ) -> Iterator[Picture]:
     """The frames whose time from the start is `wanted`, shrunk as `read_picture` shrinks."""
     with _opened(path) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         first_s, elapsed_s = None, 0.0
         for number, frame in enumerate(container.decode(stream)):
             time_s = number / float(stream.guessed_rate or 30) if frame.time is None else frame.time
@@ -90,13 +90,11 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         raise BadInput(f"{path}: video needs an extra: pip install 'roadwatch[video]'") from None
     try:
         # As an absolute path, a name with a colon in it cannot be taken for a URL.
-        with av.open(
-            str(path.absolute()), options=_OPTIONS, metadata_errors="replace"
-        ) as container:
+        with av.open(path.absolute(), options=_OPTIONS) as container:
             stream: Any = container.streams.best("video")
-            if stream is None or stream.codec_context is None:
+            if stream is None or stream.cctx is None:
                 raise BadInput(f"{path}: it holds no video that can be decoded")
-            if stream.width * stream.height > MAX_FRAME_PIXELS:
+            if stream.cctx.width * stream.cctx.height > MAX_FRAME_PIXELS:
                 raise TooLarge(f"{path}: its frames are larger than 8K")
             yield container, stream
     except av.FFmpegError as error:
@@ -107,7 +105,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
 
 def _moment(text: str | None) -> datetime | None:
     with suppress(ValueError):
-        moment = datetime.fromisoformat(text or "")
+        moment = datetime.fromisoformat((text or "").partition(";")[0])  # FFmpeg joins repeats
         moment = moment.replace(tzinfo=moment.tzinfo or UTC)
         if moment >= EARLIEST:
             return moment

@@ -88,7 +88,10 @@ def _aimed(evidence: Evidence, steps: Steps, rates: Rates) -> Sightings:
         tracked = found & ~still
         direction = np.where(tracked & (direction == 0), steps.direction[step], direction)
         step_mps = steps.length_m[step] * 1000 / np.maximum(steps.duration_ms[step], 1)
-        speed_mps = np.where(tracked & np.isnan(speed_mps), step_mps, speed_mps)
+        # A photo's track is its field of view, and says nothing of its speed.
+        speed_mps = np.where(
+            tracked & np.isnan(speed_mps) & (source != VISION), step_mps, speed_mps
+        )
     speed_mps = np.where(np.isnan(speed_mps), 0, speed_mps)
 
     guessed_range = (source == VISION) & np.isnan(reports.ahead_m)

@@ -32,7 +32,7 @@ class Camera:
 
     def __post_init__(self) -> None:
         width, height = self.size
-        if not all(0.05 * width <= focal <= 100 * width for focal in (self.fx, self.fy)):
+        if not all(0.05 <= focal / max(self.size) <= 100 for focal in (self.fx, self.fy)):
             raise BadInput(f"fx and fy must be focal lengths in pixels, for a width of {width}")
         if not (0 < self.cx < width and 0 < self.cy < height):
             raise BadInput(f"cx and cy must lie inside the picture, which is {width} x {height}")

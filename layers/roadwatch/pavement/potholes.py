@@ -143,7 +143,9 @@ def _measure(depth_m: Floats, camera: Camera, window: Window) -> Pothole:
     if (rays[grown(opening)] @ road.slope <= 0).any():
         raise NotMeasurable("on the horizon")
     outline = road.meet(rays[opening & grown(~opening)])
-    length_m, width_m = _length_and_width(outline)
+    # The rim lies between the last pixels inside and the first outside.
+    beyond = road.meet(rays[grown(opening) & ~opening])
+    length_m, width_m = np.mean([*map(_length_and_width, (outline, beyond))], 0).tolist()
     if width_m < LEAST_WIDTH_M:
         raise NotMeasurable("a crack or a joint")
     pixel_area = np.prod(rays[1, 1, :2] - rays[0, 0, :2])

@@ -13,7 +13,7 @@ from roadwatch.errors import BadInput, describe
 from roadwatch.formats.dates import parse_time, parse_zone
 from roadwatch.formats.delimited import parse_number
 from roadwatch.formats.reports.options import ImportOptions
-from roadwatch.reports import SOURCES, DetailedReport, latest_believable_ms
+from roadwatch.reports import SOURCES, DetailedReport, canonical_type, latest_believable_ms
 from roadwatch.times import to_ms
 
 Row = dict[str, Any]
@@ -103,7 +103,7 @@ class RowReader:
             content = f"case {stated['case']} {place}"
         else:
             moment = stated.get("time") or self._defaults.get("time")
-            kind = str(stated.get("type", self._options.type)).lower()
+            kind = canonical_type(stated.get("type", self._options.type))
             content = f"{own} {place} {kind} {moment and to_ms(moment)}"
             if own is None:
                 content += f" {trip} {stated.get('confidence')} {device}"
