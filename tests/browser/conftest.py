@@ -26,9 +26,9 @@ def open_phone(browser, sqlite_town, server):
     """Gives a phone that has scanned an invite. The test fails as `open_map`'s does."""
     phones = []
 
-    def scan(invite=None, **options):
+    def scan(invite=None, url=server, **options):
         invite = access.add_invite(sqlite_town).code if invite is None else invite
-        phones.append(Phone(browser, server, invite, **options))
+        phones.append(Phone(browser, url, invite, **options))
         return phones[-1]
 
     yield scan

@@ -100,6 +100,30 @@ class Phone:
         self.tap("Stop")
         eventually(lambda: not self.stored("trips"))
 
+    def collect(self, option):
+        """Switches collection mode on, with one of its options."""
+        self.tap("Settings")
+        self.tap("Collection mode")
+        self.switch_on("Record each drive")
+        self.switch_on(option)
+        self.tap("Close")
+        self.tap("Close")
+
+    def film_more(self):
+        """Waits for some frames: a replay is over before the camera has given any."""
+        next_frame = "video => new Promise(shown => video.requestVideoFrameCallback(shown))"
+        for _ in range(5):
+            self.page.locator("video").evaluate(next_frame)
+
+    def save_recordings(self, folder):
+        self.tap("Collection mode is on")
+        self.shows("Sensors, ")
+        for button in self.page.get_by_role("button", name="Save").all():
+            with self.page.expect_download() as saved:
+                button.click()
+            saved.value.save_as(folder / saved.value.suggested_filename)
+        return list(folder.iterdir())
+
     def stored(self, store):
         """How many records one of the app's stores holds."""
         count = """store => new Promise(resolve => {

@@ -7,8 +7,10 @@ import { landscape } from "./icons";
 import { live, watch } from "./parts";
 import { cause } from "./words";
 
+// Made once: on a first visit, the signal may be gone by the time that it is shown again.
+const logo = el("img", { src: "/drive/icon.svg", alt: "", width: 32, height: 32 });
+
 export function brandBar(...controls: Child[]): HTMLElement {
-  const logo = el("img", { src: "/drive/icon.svg", alt: "", width: 32, height: 32 });
   return el(
     "div",
     { class: "bar" },

@@ -37,6 +37,7 @@ export function openOutbox(): void {
         "whenever this page is open and has a signal.",
     ),
     card(fact("Data used since joining", () => size(bytesUsed.value))),
+    el("p", { class: "aside" }, "That leaves out the app and its models, which are fetched once."),
   ]);
 }
 

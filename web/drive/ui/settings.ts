@@ -4,7 +4,7 @@ import * as settings from "../storage/settings";
 import { openCollection } from "./collection";
 import { icon } from "./icons";
 import { fact } from "./outbox";
-import { card, openSheet, toggle, twoLines } from "./parts";
+import { button, card, openSheet, toggle, twoLines } from "./parts";
 import { counted } from "./words";
 
 export function openSettings(): void {
@@ -34,12 +34,26 @@ export function openSettings(): void {
     ),
     el("h3", {}, "This phone"),
     card(fact("Known to the town as", () => settings.enrolment.value?.device ?? "")),
+    el("p", { class: "aside" }, "To install the app, choose Add to Home Screen in the browser."),
+    el("h3", {}, "With the screen off"),
     el(
       "p",
       { class: "aside" },
-      "To install the app, choose Add to Home Screen in the browser's menu. A web page cannot " +
-        "record with the screen off or behind another app: for that, ask your town about the " +
-        "Sensor Logger app.",
+      "A web page cannot record with the screen off, or behind another app. The Sensor Logger " +
+        "app can: switch on its Accelerometer, Gravity, Location and HTTP Push, and paste this " +
+        "address there. It gives no warnings, and hides no trip end or zone.",
     ),
+    pushAddress(),
   ]);
+}
+
+function pushAddress(): HTMLElement {
+  const address = `${location.origin}/v1/sensor-logger?token=${settings.enrolment.value?.token}`;
+  const copy = button("Copy the push address", async () => {
+    copy.textContent = await navigator.clipboard.writeText(address).then(
+      () => "Copied. Keep it to yourself.",
+      () => "The browser would not copy it",
+    );
+  });
+  return copy;
 }
