@@ -28,7 +28,7 @@ def time_s(item):
     return datetime.fromisoformat(item["time"]).timestamp()
 
 
-@pytest.mark.parametrize("name", ["rsq_q3_00", "rsq_q2_00", "rsq_q2_01"])
+@pytest.mark.parametrize("name", ["rsq_q2_00", "rsq_q2_01", "rsq_q3_00", "rsq_q3_01", "test_00"])
 def test_the_browser_finds_what_analyze_finds(
     name, data_folder, sqlite_town, server, launch_chromium, cli, tmp_path, monkeypatch
 ):
@@ -50,6 +50,7 @@ def test_the_browser_finds_what_analyze_finds(
         phone.replay(sorted(replayed, key=lambda row: row[0]))
         phone.stop()
         phone.wait_until_sent()
+        used_kb = int(phone.page.evaluate("localStorage['roadwatch.drive.bytesUsed']")) / 1000
 
     reports = [report for batch in batches for report in batch["reports"]]
     events = [event for event in analysis["events"] if event["lat"] is not None]
@@ -66,3 +67,4 @@ def test_the_browser_finds_what_analyze_finds(
     placed_iri = [each["iri_m_per_km"] for each in analysis["roughness"] if each["path"]]
     assert len(sent_iri) > 5 and sent_iri == pytest.approx(placed_iri, abs=0.05)
     print(f"{name}: {len(reports)} events and {len(sent_iri)} stretches agree")
+    print(f"{used_kb:.0f} KB used in {analysis['distance_m'] / 1000:.1f} km")

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -111,6 +112,8 @@ class _Pages(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(self._headers)
+        if Path(path).parent.name == "assets":  # each has its content's hash in its name
+            response.headers["Cache-Control"] = "max-age=31536000, immutable"
         return response
 
 
