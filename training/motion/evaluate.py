@@ -10,10 +10,12 @@ import numpy as np
 from sklearn.metrics import f1_score, roc_auc_score
 
 from roadwatch.motion.analysis import analyze_recording
+from roadwatch.motion.recording import GRAVITY_MPS2
 from training.motion import scores
-from training.motion.drives import Drive, Snippet
+from training.motion.drives import Drive, Snippet, splice
 
 CONFIDENCE_EDGES = (0.0, 0.6, 0.8, 1.0)
+SMOOTH_RMS_MPS2, SMOOTH_SPEED_MPS = 0.3, 65 / 3.6
 
 
 @dataclass
@@ -55,6 +57,17 @@ def _reliability(verdicts: list[scores.Verdict]) -> list[dict[str, float]]:
             )
             rows.append({"events": len(band), "stated": stated, "right": right})
     return rows
+
+
+def smooth_road(hungary: Sequence[Drive]) -> Drive:
+    """No public drive is as smooth as a good main road, so the fair ones are scaled to be one."""
+    fair = [each.recording.accel.xyz for each in hungary if each.name.startswith("rsq_q2")]
+    shaking = np.hstack([xyz - xyz.mean(axis=1, keepdims=True) for xyz in fair])
+    windows = shaking[2, : shaking.shape[1] // 200 * 200].reshape(-1, 200)
+    accel = shaking * SMOOTH_RMS_MPS2 / np.median(windows.std(axis=1))
+    accel[2] += GRAVITY_MPS2
+    snippet = Snippet("smooth", "unknown", "sound", False, SMOOTH_SPEED_MPS, accel)
+    return splice("simulated smooth road", [snippet], hz=100)
 
 
 def score_drives(drives: Sequence[Drive], model: Path) -> dict[str, Any]:

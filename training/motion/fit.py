@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.motion.examples import Examples, at_another_rate, examples_of, joined
-from training.motion.network import Classifier, View
+from training.motion.network import Classifier, View, log_probabilities
 from training.motion.simulate import simulated_drive, simulated_nuisance
 
-SLIGHT_MPS2 = 2.1  # in town; 19 in 20 labelled holes and bumps give more
+SLIGHT_MPS2 = 2.1  # at 36 km/h; 19 in 20 labelled holes and bumps give more
 
 
 class Source:
@@ -53,7 +53,9 @@ def fit(
         seen = view(*_in_another_car(batch.windows, batch.context))
         optimiser.zero_grad()
         losses = [
-            functional.cross_entropy(each(*seen), batch.label, label_smoothing=0.02)
+            functional.cross_entropy(
+                log_probabilities(each(*seen)), batch.label, label_smoothing=0.02
+            )
             for each in classifiers
         ]
         torch.autograd.backward(losses)
@@ -70,7 +72,7 @@ def _with_slight_jolts(batch: Examples) -> Examples:
     """
     count, (speed, rate_hz) = len(batch.label), batch.context[:, :2].T
     chosen = (batch.label > 0) & (rate_hz > 25) & (torch.rand(count) < 0.18)
-    slight = SLIGHT_MPS2 * (speed / 8).clamp(min=1) ** 0.4 * (0.55 + 0.45 * torch.rand(count))
+    slight = SLIGHT_MPS2 * (speed / 10).clamp(min=0.6) ** 0.6 * (0.55 + 0.45 * torch.rand(count))
     gain = torch.where(chosen, (slight / batch.windows[:, 0].abs().amax(1)).clamp(max=1), 1.0)
     context = torch.cat([batch.context[:, :2], batch.context[:, 2:] * gain[:, None]], 1)
     return Examples(batch.windows * gain[:, None, None], context, batch.label * (gain > 0.8))
@@ -93,8 +95,8 @@ def _in_another_car(windows: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
     return windows, torch.cat([speed, context[:, 1:2], context[:, 2:] * gain * factor(0.15, 2)], 1)
 
 
-def fit_temperature(logits: Tensor, label: Tensor) -> float:
+def fit_temperature(odds: Tensor, label: Tensor) -> float:
     """The one that makes held-out probabilities the likeliest."""
     choices = torch.linspace(0.5, 3, 51)
-    losses = torch.stack([functional.cross_entropy(logits / each, label) for each in choices])
-    return float(choices[losses.argmin()])
+    losses = [functional.nll_loss(log_probabilities(odds / each), label) for each in choices]
+    return float(choices[torch.stack(losses).argmin()])

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from roadwatch.motion.analysis import TYPES
 from roadwatch.motion.stream import GRID_HZ
 from training.motion import iri
-from training.motion.network import Classifier, View
+from training.motion.network import Classifier, View, log_probabilities
 from training.motion.signals import Jolts, find_jolts, reorient
 from training.pictures.export import save_onnx, to_onnx
 
@@ -27,14 +27,15 @@ class Graph(nn.Module):
         self.iri_weights = torch.tensor(iri_weights)
         self.temperature = 1.0
 
-    def logits(self, windows: Tensor, context: Tensor) -> Tensor:
+    def odds(self, windows: Tensor, context: Tensor) -> Tensor:
         seen = self.view(windows, context)
         return torch.stack([each(*seen) for each in self.classifiers]).mean(0) / self.temperature
 
     def forward(self, samples: Tensor, rate_hz: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         ride = reorient(samples)
         jolts = find_jolts(ride, rate_hz)
-        events = one_for_each_hole(jolts, self.logits(jolts.windows, jolts.context).softmax(1))
+        probability = log_probabilities(self.odds(jolts.windows, jolts.context)).exp()
+        events = one_for_each_hole(jolts, probability)
         return events, iri.estimate(ride, rate_hz, self.iri_weights), ride.vertical[0]
 
 

@@ -88,7 +88,7 @@ def obstacle(random: Generator, speed_mps: float) -> tuple[Label, Floats]:
     kind = random.choice(["hole", "hump", "strip"], p=[0.5, 0.3, 0.2] if speed_mps < 13 else
                          [0.8, 0.05, 0.15])  # fmt: skip
     if kind == "hole":
-        along = np.linspace(0, 1, round(spread(random, 0.35, 2.5) / STEP_M))
+        along = np.linspace(0, 1, round(spread(random, 0.35, 3) / STEP_M))
         floor = 1 + 0.3 * np.interp(along, np.linspace(0, 1, 7), random.normal(size=7))
         wall = np.abs(np.sin(np.pi * along)) ** spread(random, 0.15, 1.5)
         height = -spread(random, 0.03, 0.12) * wall * floor
@@ -101,6 +101,8 @@ def obstacle(random: Generator, speed_mps: float) -> tuple[Label, Floats]:
         )
         along = np.linspace(0, 1, round(length_m / STEP_M))
         height = height_m * np.abs(np.sin(np.pi * along)) ** random.uniform(0.6, 2)
+        if kind == "strip" and random.random() < 0.3:  # domes are often laid in two rows
+            height = np.r_[height, np.zeros(random.integers(25)), height]
         shares = random.permutation([1, random.uniform(0.65, 1)])
     # A wheel cannot follow a dip tighter than itself, nor fall faster than its spring pushes it.
     radius_m = 0.3 + speed_mps**2 / random.uniform(80, 250)

@@ -14,7 +14,7 @@ import torch
 from training.motion import drives, scores
 from training.motion.baselines import score_baselines
 from training.motion.drives import Drive
-from training.motion.evaluate import HeldOut, score_drives, score_folds
+from training.motion.evaluate import HeldOut, score_drives, score_folds, smooth_road
 from training.motion.examples import Examples, examples_of, joined, respliced
 from training.motion.fit import Source, fit, fit_temperature, simulated_examples
 from training.motion.graph import Graph, export
@@ -26,13 +26,13 @@ MEMBERS = 3
 SIMULATED_DRIVES = 2400
 RESPLICINGS = 40
 PRETRAINING_STEPS = 2500
-FITTING_STEPS = 400
+FITTING_STEPS = 150  # more, and it learns the few real vehicles by heart
 # Of a batch: how many examples each set gives, and the share of them that is sound road.
 PORTIONS = {
     "simulated": (32, 0.4),
     "lab": (32, 0.33),
     "gonzalez": (44, 0.3),
-    "pittsburgh": (20, 0.5),
+    "pittsburgh": (32, 0.6),
     "own": (48, 0.5),
 }
 
@@ -70,7 +70,7 @@ def train(
     def fitted(fold: int | None) -> Graph:
         print("fitting on everything" if fold is None else f"fitting fold {fold}", file=sys.stderr)
         classifiers = copy.deepcopy(pretrained)
-        fit(classifiers, _mixture(lessons, fold), scaled(FITTING_STEPS), 2.5e-3)
+        fit(classifiers, _mixture(lessons, fold), scaled(FITTING_STEPS), 1.5e-3)
         return Graph(classifiers, iri.weights)
 
     graphs, final = [fitted(fold) for fold in range(len(folds))], fitted(None)
@@ -84,7 +84,8 @@ def train(
     table["simulated IRI, median error"] = iri.median_error
     if data:
         table["baselines"] = score_baselines(lab, routes[:3])
-        table["Hungary, never trained on"] = score_drives(drives.hungary(data), out)
+        hungary = drives.hungary(data)
+        table["Hungary, never trained on"] = score_drives([*hungary, smooth_road(hungary)], out)
     return table
 
 
@@ -132,11 +133,11 @@ def _mixture(lessons: list[Lesson], fold: int | None) -> list[Source]:
 
 
 def _temperature(graphs: list[Graph], folds: list[HeldOut]) -> float:
-    logits, labels = [], []
+    odds, labels = [], []
     for graph, fold in zip(graphs, folds, strict=True):
         spliced = [scores.vehicle_drive(fold.snippets)[0]] if fold.snippets else []
         examples = examples_of([*spliced, *fold.laps, *fold.own])
         with torch.no_grad():
-            logits.append(graph.logits(examples.windows, examples.context))
+            odds.append(graph.odds(examples.windows, examples.context))
         labels.append(examples.label)
-    return fit_temperature(torch.cat(logits), torch.cat(labels))
+    return fit_temperature(torch.cat(odds), torch.cat(labels))
