@@ -29,7 +29,7 @@ def test_no_generated_request_breaks_the_server(town, role):
         f"{route.method} {route.path}"
         for route in load_routes()
         if role in route.callers or "anyone" in route.callers
-    }
+    } - {"GET /v1/openapi.json"}  # schemathesis leaves out the document that it reads
     with serving(town) as url:
         schema = schemathesis.openapi.from_url(f"{url}/v1/openapi.json")
         operations = [

@@ -59,6 +59,7 @@ def test_upload_messages_may_be_doubled_and_dropped(aws, engineer, street, tmp_p
 
     aws.mysql.sql("UPDATE roadwatch.jobs SET due_ms = due_ms - 60000")  # a minute passes
     aws.tick(only="dispatch")
+    aws.work("clustering")
     aws.work("inference")
     aws.fuse()
 

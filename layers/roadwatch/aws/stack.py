@@ -30,10 +30,9 @@ class Stack:
     def alarms_firing(self) -> list[tuple[str, str]]:
         """Each one's name, and what to do about it."""
         with self._explained():
-            alarms = client("cloudwatch").describe_alarms(
-                AlarmNamePrefix=f"{self.name}: ", StateValue="ALARM"
-            )["MetricAlarms"]
-        return [(alarm["AlarmName"], alarm["AlarmDescription"]) for alarm in alarms]
+            reply = client("cloudwatch").describe_alarms(AlarmNamePrefix=f"{self.name}: ")
+        firing = (alarm for alarm in reply["MetricAlarms"] if alarm["StateValue"] == "ALARM")
+        return [(alarm["AlarmName"], alarm["AlarmDescription"]) for alarm in firing]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
