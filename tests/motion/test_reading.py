@@ -212,6 +212,7 @@ def test_without_gravity_up_is_worked_out_and_noted(tmp_path):
     ("columns", "cause"),
     [
         ({}, "the file is empty"),
+        (dict.fromkeys(DRIVE, ()), "no acceleration was recorded"),
         ({"when": ["1"], "what": ["2"]}, "no header with time and acceleration.*when, what"),
         (only(DRIVE, "time", "lat", "lon"), "location only: no acceleration"),
         (BARE | axes("a{}", ACCEL / G), "seems to be in g"),

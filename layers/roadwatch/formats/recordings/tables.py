@@ -73,7 +73,7 @@ def read_table(table: Table, layout: Layout, name: str, options: ReadOptions) ->
             xyz = np.array([take(axis) for axis in axes], dtype=np.float32)
         if len(samples := Samples.from_rows(sensor_s, xyz)) > 1:
             log.sensors[sensor] = samples
-    if layout.fix.keys() & {"lat", "speed_mps"}:
+    if len(time_s) and layout.fix.keys() & {"lat", "speed_mps"}:
         fix_s = take(layout.fix_time) if layout.fix_time and clock == "unix" else time_s
         log.track = Track.from_rows(fix_s, **{key: take(at) for key, at in layout.fix.items()})
     if layout.unitless_speed:
