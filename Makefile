@@ -11,8 +11,10 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 
 .PHONY: install install-dev install-all demo test test-training test-install check-data bench lint lock mysql
 
+# Compiled now: where Python may not cache its bytecode, every command would start seconds later.
 install: $(UV)
-	$(SYNC)
+	$(SYNC) --compile-bytecode
+	$(BIN)/python -m compileall -q layers/roadwatch
 
 install-dev: $(UV)
 	$(SYNC) --group dev
