@@ -22,7 +22,7 @@ from roadwatch.local import open_town
 from roadwatch.reports import Batch, Report
 from roadwatch.service import access
 from roadwatch.settings import Settings
-from roadwatch.store.evidence_rows import report_rows
+from roadwatch.store.evidence_rows import Row, pack
 from roadwatch.store.tables.evidence import reports
 from roadwatch.times import rfc3339
 from tests.support.mysql import MysqlServer, run_sql
@@ -55,6 +55,10 @@ def made_up_batch(rng: random.Random, size: int) -> list[dict[str, Any]]:
     ]
 
 
+def rows_of(device_id: int, batch: Batch) -> list[Row]:
+    return [(device_id, *row) for row in pack(batch).reports]
+
+
 def compare(api: Api, token: str, bare: "pymysql.Connection[Any]", size: int) -> dict[str, object]:
     rng = random.Random(size)
 
@@ -69,7 +73,7 @@ def compare(api: Api, token: str, bare: "pymysql.Connection[Any]", size: int) ->
     )
     # A hundred of them are enough to know the rate of one at a time.
     bodies = prepared(lambda batch: [json.dumps(report) for report in batch[:100]])
-    rows = prepared(lambda batch: report_rows(-1, check_batch({"reports": batch}).batch, 0).rows)
+    rows = prepared(lambda batch: rows_of(-1, check_batch({"reports": batch}).batch))
 
     def handler() -> None:
         if json.loads(api.handle(next(events))["body"]).get("accepted") != size:
@@ -78,7 +82,7 @@ def compare(api: Api, token: str, bare: "pymysql.Connection[Any]", size: int) ->
     def one_by_one() -> None:
         for body in next(bodies):
             batch = Batch([Report.model_validate_json(body)])
-            bare.cursor().execute(INSERT, report_rows(-2, batch, 0).rows[0])
+            bare.cursor().execute(INSERT, rows_of(-2, batch)[0])
             bare.commit()
 
     def executemany() -> None:

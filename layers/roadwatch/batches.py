@@ -25,6 +25,7 @@ from roadwatch.reports import (
 )
 from roadwatch.segments import PostedRoughness, Stretch
 from roadwatch.sites import SiteId
+from roadwatch.times import from_ms
 
 # Both are far above a day's driving between two posts.
 MAX_REPORTS = 10_000
@@ -113,12 +114,14 @@ def _sift(adapter: TypeAdapter[list[Item]], items: list[Any]) -> tuple[list[Item
 def _sift_track(items: list[Any]) -> tuple[list[Fix], dict[int, str]]:
     fixes, faults = _sift(_FIXES, items)
     indexes = [index for index in range(len(items)) if index not in faults]
-    latest_s = latest_believable_ms() / 1000
+    latest = from_ms(latest_believable_ms())
+    # In any zone, an earlier date is in time. It is far quicker to read than a time is to compare.
+    doubtful_day = latest.toordinal() - 1
     track = []
     for index, fix in zip(indexes, fixes, strict=True):
         if fix["lat"] == 0 and fix["lon"] == 0:
             faults[index] = NO_FIX
-        elif fix["time"].timestamp() > latest_s:
+        elif fix["time"].toordinal() >= doubtful_day and fix["time"] > latest:
             faults[index] = IN_THE_FUTURE
         else:
             track.append(fix)

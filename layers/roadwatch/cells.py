@@ -63,6 +63,14 @@ def halo_of(cell: int) -> Box:
     return Box(wrapped(west - halo_deg), south, wrapped(east + halo_deg), north)
 
 
+@lru_cache(maxsize=4096)
+def core_of(cell: int) -> Box:
+    """The part of the cell that lies in no other's halo. Near a pole there is none."""
+    west, south, east, north = box_of(cell)
+    _, halo_deg = _band(cell >> _COLUMN_BITS)
+    return Box(west + halo_deg, south + _HALO_DEG, east - halo_deg, north - _HALO_DEG)
+
+
 def centre_of(cell: int) -> tuple[float, float]:
     west, south, east, north = box_of(cell)
     return (south + north) / 2, (west + east) / 2

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from roadwatch.cells import cells_near, moved, wrapped
+from roadwatch.cells import cells_near, core_of, moved, wrapped
 from roadwatch.geo import METRES_PER_DEGREE, distance_m
 from roadwatch.reports import Fix
 from roadwatch.times import from_ms, to_ms
@@ -24,7 +24,9 @@ POINT = struct.Struct("<iii")
 UNITS_PER_DEGREE = 10_000_000
 
 _STRIDE = 8
+_TOLERANCE_DEG = TOLERANCE_M / METRES_PER_DEGREE
 _MAX_PIECE_S = 3600.0
+_NOWHERE = (0.0, 0.0, 0.0, 0.0)
 
 Point = tuple[float, float, float]  # Unix seconds, latitude, longitude
 
@@ -39,11 +41,12 @@ class Piece(NamedTuple):
 
 
 def cut(track: Sequence[Fix]) -> Iterator[Piece]:
-    points = sorted(
+    points = [
         (fix["time"].timestamp(), fix["lat"], fix["lon"])
         for fix in track
         if (fix.get("accuracy_m") or 0) <= MAX_ACCURACY_M
-    )
+    ]
+    points.sort()
     if points:
         kept = _thinned(points)
         for cell, first, last in _stretches(kept):
@@ -88,45 +91,45 @@ class Clock:
 
 def _thinned(points: list[Point]) -> list[Point]:
     """Drop the fixes that steady driving between their neighbours would predict."""
-    kept = [points[0]]
-    tolerance = TOLERANCE_M / METRES_PER_DEGREE
-
-    def keep(first: int, last: int) -> None:
-        if last - first > 1:
-            middle = (first + last) // 2
-            time_a, lat_a, lon_a = points[first]
-            time_m, lat_m, lon_m = points[middle]
-            time_b, lat_b, lon_b = points[last]
-            share = (time_m - time_a) / (time_b - time_a or 1)
-            north = lat_a + share * (lat_b - lat_a) - lat_m
-            east = (lon_a + share * (lon_b - lon_a) - lon_m) * math.cos(math.radians(lat_m))
-            if time_b - time_a > MAX_GAP_S / 3 or math.hypot(north, east) > tolerance:
-                keep(first, middle)
-                keep(middle, last)
-                return
-        kept.append(points[last])
-
-    for start in range(0, len(points) - 1, _STRIDE):
-        keep(start, min(start + _STRIDE, len(points) - 1))
+    kept, end = [points[0]], len(points) - 1
+    for start in range(0, end, _STRIDE):
+        _keep(points, start, min(start + _STRIDE, end), kept)
     return kept
+
+
+def _keep(points: list[Point], first: int, last: int, kept: list[Point]) -> None:
+    if last - first > 1:
+        middle = (first + last) // 2
+        time_a, lat_a, lon_a = points[first]
+        time_m, lat_m, lon_m = points[middle]
+        time_b, lat_b, lon_b = points[last]
+        share = (time_m - time_a) / (time_b - time_a or 1)
+        north = lat_a + share * (lat_b - lat_a) - lat_m
+        east = (lon_a + share * (lon_b - lon_a) - lon_m) * math.cos(math.radians(lat_m))
+        if time_b - time_a > MAX_GAP_S / 3 or math.hypot(north, east) > _TOLERANCE_DEG:
+            _keep(points, first, middle, kept)
+            _keep(points, middle, last, kept)
+            return
+    kept.append(points[last])
 
 
 def _stretches(points: list[Point]) -> Iterator[tuple[int, int, int]]:
     """Each cell with the first and last index of a run of steps that come near it."""
     runs: dict[int, list[int]] = {}
+    cells: list[int] = []
     # The first point is paired with itself, so that a lone fix is kept too.
     for index, (before, point) in enumerate(pairwise([points[0], *points])):
-        (time_a, lat_a, lon_a), (time_b, lat_b, lon_b) = before, point
-        north, east = lat_b - lat_a, wrapped(lon_b - lon_a)
-        step_m = math.hypot(north, east * math.cos(math.radians(lat_a))) * METRES_PER_DEGREE
-        first = index - 1
-        if index == 0 or time_b - time_a > MAX_GAP_S or step_m > MAX_STEP_M:
-            first, lat_a, lon_a, north, east = index, lat_b, lon_b, 0, 0
-        south = lat_a if north > 0 else lat_b
-        west = lon_a if east > 0 else lon_b
-        for cell in cells_near(south, west, south + abs(north), west + abs(east)):
+        time_s, lat, lon = point
+        joined = index > 0 and time_s - before[0] <= MAX_GAP_S
+        # Half of all steps stay in the core of the cell that they began in.
+        west, south, east, north = core_of(cells[0]) if len(cells) == 1 else _NOWHERE
+        if not (joined and south < lat < north and west < lon < east):
+            joined = joined and distance_m(before[1], before[2], lat, lon) <= MAX_STEP_M
+            cells = _cells_along(before if joined else point, point)
+        first = index - joined
+        for cell in cells:
             run = runs.get(cell)
-            if run and run[1] == first and time_b - points[run[0]][0] < _MAX_PIECE_S:
+            if run and run[1] == first and time_s - points[run[0]][0] < _MAX_PIECE_S:
                 run[1] = index
             else:
                 if run:
@@ -134,6 +137,13 @@ def _stretches(points: list[Point]) -> Iterator[tuple[int, int, int]]:
                 runs[cell] = [first, index]
     for cell, (first, last) in runs.items():
         yield cell, first, last
+
+
+def _cells_along(start: Point, end: Point) -> list[int]:
+    (_, south, lon_a), (_, north, lon_b) = (start, end) if start[1] < end[1] else (end, start)
+    east = wrapped(lon_b - lon_a)
+    west = lon_a if east > 0 else lon_b
+    return cells_near(south, west, north, west + abs(east))
 
 
 def _packed(cell: int, points: list[Point]) -> Piece:

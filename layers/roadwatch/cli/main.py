@@ -1,5 +1,6 @@
 """Assembles the commands, and turns a user's fault into one line."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -77,4 +78,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # At the default of 700 objects, the collector runs thousands of times in one import or fuse.
+    gc.set_threshold(50_000)
     sys.exit(run(sys.argv[1:]))

@@ -67,13 +67,40 @@ def total(group: Ints, values: NDArray[Any], size: int) -> NDArray[Any]:
 
 def mean(group: Ints, values: NDArray[Any], weights: NDArray[Any], size: int) -> NDArray[Any]:
     """The weighted mean in each group; 0 where it has no weight."""
-    return total(group, values * weights, size) / np.maximum(total(group, weights, size), 1e-300)
+    scale = 1 / np.maximum(total(group, weights, size), 1e-300)
+    return np.asarray(total(group, values * weights, size) * scale)
+
+
+def order_by(*keys: Ints | Flags) -> Ints:
+    """The stable order by whole numbers, the first key foremost.
+
+    Packed with the row's number into one integer, they sort several times faster than by `lexsort`.
+    """
+    size = len(keys[0])
+    if not size:
+        return np.arange(0)
+    row_bits = size.bit_length()
+    order, packed, used = np.arange(size), np.arange(size), row_bits
+    for key in reversed(keys):
+        key = key.astype(np.int64) - key.min()
+        width = int(key.max()).bit_length()
+        if row_bits + width > 63:
+            return np.lexsort(keys[::-1])
+        if used + width > 63:
+            order = order[np.sort(packed) & (1 << row_bits) - 1]
+            packed, used = np.arange(size), row_bits
+        packed |= key[order] << used
+        used += width
+    return order[np.sort(packed) & (1 << row_bits) - 1]
 
 
 def best_of_each(group: Ints, score: NDArray[Any]) -> Ints:
     """The row with the highest score in each group that has any, in the order of the groups."""
-    order = np.lexsort((-score, group))
-    return order[changes(group[order])]
+    best = np.full(group.max(initial=0) + 1, -np.inf)
+    np.maximum.at(best, group, score.astype(float, copy=False))
+    rows = np.flatnonzero(score == best[group])
+    rows = rows[order_by(group[rows])]
+    return rows[changes(group[rows])]
 
 
 def quantile(group: Ints, values: Floats, share: float, size: int) -> Floats:
@@ -90,7 +117,7 @@ def quantile(group: Ints, values: Floats, share: float, size: int) -> Floats:
 
 def unit(vectors: Points) -> Points:
     """Each vector at length 1; 0 stays 0."""
-    return vectors / np.maximum(np.abs(vectors), 1e-9)
+    return vectors * (1 / np.maximum(np.abs(vectors), 1e-9))
 
 
 def time_key(group: Ints, time_ms: Ints) -> Ints:

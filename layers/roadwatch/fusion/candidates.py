@@ -63,6 +63,11 @@ class Claims(Columns):
     opposite: Flags
     surprise: Floats  # how much better the candidate explains it than all else does
 
+    def sigma_m(self, sightings: Sightings, size: int) -> Floats:
+        """The error of each candidate's place; 0 for a site that stands without sightings."""
+        precision = total(self.candidate, sightings.sigma_m[self.sighting] ** -2.0, size)
+        return np.sqrt((precision > 0) / np.maximum(precision, 1e-9))
+
 
 def find_candidates(sightings: Sightings, plane: Plane, rates: Rates) -> tuple[Candidates, Claims]:
     mixture = _Mixture(sightings, rates)

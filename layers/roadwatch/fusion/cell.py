@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roadwatch.fusion.arrays import Flags, Ints, total
+from roadwatch.fusion.arrays import Flags, Floats, Ints
 from roadwatch.fusion.candidates import Candidates, Claims, find_candidates
 from roadwatch.fusion.evidence import Evidence, Warnings
 from roadwatch.fusion.identity import identify
@@ -13,6 +13,7 @@ from roadwatch.fusion.passes import Hits, Passes, passes_of
 from roadwatch.fusion.rates import Rates
 from roadwatch.fusion.sightings import Sightings, sightings_of
 from roadwatch.fusion.steps import Steps, steps_of
+from roadwatch.fusion.traffic import untracked_silence
 from roadwatch.fusion.weighing import Background, Weighed, weigh
 
 # Two cells may place a site on their edge a little differently. Each claims what lies this far
@@ -51,12 +52,13 @@ def fuse_cell(evidence: Evidence, known: list[Known], rates: Rates) -> Fused:
     ours = evidence.plane.outside_m(identities.candidates.place) <= EDGE_M
     for index, site in identities.site_of.items():
         ours[index] = site.own
+    unseen = untracked_silence(identities.candidates, claims, sightings, rates)[ours]
     number = ours.cumsum() - 1
     candidates, claims = identities.candidates.take(ours), claims.take(ours[claims.candidate])
     claims.candidate = number[claims.candidate]
     site_of = {int(number[index]): site for index, site in identities.site_of.items() if site.own}
 
-    background = _background(evidence, sightings, sighting_of, claims, site_of, len(candidates))
+    background = _background(evidence, sightings, sighting_of, claims, site_of, unseen)
     sightings = _with_open_cases_renewed(evidence, sightings, sighting_of, claims, background)
     warned = _by_candidate(evidence.warnings, site_of)
     passes, hits = passes_of(candidates, claims, sightings, steps, warned)
@@ -73,10 +75,10 @@ def _background(
     sighting_of: Ints,
     claims: Claims,
     site_of: dict[int, Known],
-    size: int,
+    unseen: Floats,
 ) -> Background:
-    precision = total(claims.candidate, sightings.sigma_m[claims.sighting] ** -2.0, size)
-    width_m = np.sqrt(2 * np.pi / np.maximum(precision, 1e-3))
+    size = len(unseen)
+    width_m = np.sqrt(2 * np.pi) * claims.sigma_m(sightings, size).clip(min=0.1)
 
     reports = evidence.reports
     closed = np.flatnonzero(~np.isnan(reports.closed_ms))
@@ -87,7 +89,7 @@ def _background(
     for index, site in site_of.items():
         if site.decision == "repaired":
             marked_ms[index] = site.decided_ms or 0
-    return Background(width_m, np.maximum(closed_ms, marked_ms), closed_ms > marked_ms)
+    return Background(width_m, np.maximum(closed_ms, marked_ms), closed_ms > marked_ms, unseen)
 
 
 def _with_open_cases_renewed(

@@ -69,6 +69,10 @@ class Evidence:
     def __post_init__(self) -> None:
         self.plane = Plane(self.cell)
 
+    @property
+    def items(self) -> int:
+        return len(self.reports) + len(self.pieces)
+
 
 class Plane:
     """Metres east and north of a cell's centre."""

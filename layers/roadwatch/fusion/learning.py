@@ -27,7 +27,8 @@ from roadwatch.fusion.residuals import Residuals, residuals_of, truth_of
 from roadwatch.fusion.severity import log_speed
 from roadwatch.reports import SOURCES
 
-ROUNDS = 3
+# How many reports and pieces of track each round reads. The early ones only have to come near.
+ROUND_ITEMS = (7_000, 12_000, 30_000)
 _SOURCES = len(SOURCES)
 
 
@@ -53,9 +54,10 @@ def learn(sample: Sequence[Evidence], elsewhere: Sequence[DeviceTally] = ()) -> 
     `elsewhere` tells how devices did in cells that are not in the sample.
     """
     rates = Rates()
-    for _ in range(ROUNDS if sample else 0):
+    items_before = np.cumsum([0, *(evidence.items for evidence in sample)])
+    for items in ROUND_ITEMS if sample else ():
         tallies, devices = [], list(elsewhere)
-        for evidence in sample:
+        for evidence in sample[: np.searchsorted(items_before, items)]:
             fused = fuse_cell(evidence, [], rates)
             truth = truth_of(fused)
             residuals = residuals_of(fused, truth)

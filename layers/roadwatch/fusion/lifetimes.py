@@ -30,6 +30,7 @@ class Priors(Columns):
     present: Floats
     repaired: Floats
     hypotheses: Floats  # [candidate, hypothesis], summing to 1
+    unseen: Floats  # [candidate, hypothesis]: minus the log chance of misses that have no time
 
 
 @dataclass
@@ -55,7 +56,7 @@ def lifetimes_of(
     with np.errstate(divide="ignore"):
         start = np.log(priors.hypotheses)
         never = start + np.log(priors.never)[:, None]
-        present = start + np.log(priors.present)[:, None]
+        present = start + np.log(priors.present)[:, None] - priors.unseen
         repaired = start + np.log(priors.repaired)[:, None]
     unborn = np.where(priors.never[:, None] > 0, present, -np.inf)
 

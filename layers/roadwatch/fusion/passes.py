@@ -12,6 +12,7 @@ from roadwatch.fusion.arrays import (
     best_of_each,
     changes,
     numbered,
+    order_by,
     since_previous,
     time_key,
 )
@@ -63,7 +64,7 @@ def passes_of(
     candidates: Candidates, own: Claims, sightings: Sightings, steps: Steps, warned: Warnings
 ) -> tuple[Passes, Hits]:
     """`warned.site_id` holds indexes of candidates."""
-    driven, felt, seen = _driven(candidates, steps, warned)
+    driven, felt, seen = _driven(candidates, own.sigma_m(sightings, len(candidates)), steps, warned)
     row = own.sighting
     time_ms, trip = sightings.time_ms[row], sightings.trip[row]
     sighted = _Moments(own.candidate, sightings.witness[row], trip, time_ms, own.opposite)
@@ -98,10 +99,10 @@ def only(passes: Passes, hits: Hits, kept: Flags) -> tuple[Passes, Hits]:
 
 
 def _driven(
-    candidates: Candidates, steps: Steps, warned: Warnings
+    candidates: Candidates, sigma_m: Floats, steps: Steps, warned: Warnings
 ) -> tuple[_Moments, Floats, Floats]:
     """Each step by each candidate, with its chance to feel it and to see it."""
-    candidate, step, time_ms = passing(steps, candidates.place)
+    candidate, step, time_ms = passing(steps, candidates.place, sigma_m)
     lane, travel = candidates.direction[candidate], steps.direction[step]
     cosine = alignment(lane, travel)
     kept = np.flatnonzero((np.abs(cosine) > ALIGNED) & (steps.sensors[step] > 0))
@@ -130,16 +131,16 @@ def _was_warned(moments: _Moments, warned: Warnings) -> Flags:
 def _grouped(moments: _Moments, stuck: Flags) -> tuple[Ints, Ints]:
     """The pass of each moment, and a moment of each pass, with the passes in their order."""
     # All that a stuck fix says of one site is one pass, however long it goes on.
-    who = (
-        ((moments.candidate << 32) + moments.witness) * 4 + stuck * 2 + (moments.opposite & ~stuck)
-    )
-    order = np.lexsort((np.where(stuck, -moments.time_ms, moments.time_ms), who))
+    manner = stuck * 2 + (moments.opposite & ~stuck)
+    turn = np.where(stuck, -moments.time_ms, moments.time_ms)
+    order = order_by(moments.candidate, moments.witness, manner, turn)
+    who = ((moments.candidate << 32) + moments.witness) * 4 + manner
     trip = moments.trip[order]
     other_trip = changes(trip) & (trip != 0) & (trip != since_previous(trip))
     later = since_previous(moments.time_ms[order]) > SAME_PASS_MS
     starts = changes(who[order]) | ((later | other_trip) & ~stuck[order])
     first = order[starts]
-    by_time = np.argsort(time_key(moments.candidate[first], moments.time_ms[first]), kind="stable")
+    by_time = order_by(moments.candidate[first], moments.time_ms[first])
     number = np.empty(len(first), int)
     number[by_time] = np.arange(len(first))
     pass_of = np.empty(len(order), int)

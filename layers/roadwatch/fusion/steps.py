@@ -1,10 +1,12 @@
 """Tracks as straight steps, and which steps pass which places."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from roadwatch import tracks
+from roadwatch.cells import HALO_M
 from roadwatch.fusion.arrays import (
     Columns,
     Flags,
@@ -12,6 +14,7 @@ from roadwatch.fusion.arrays import (
     Ints,
     Points,
     changes,
+    order_by,
     since_previous,
     time_key,
 )
@@ -24,7 +27,7 @@ ROAD_HALF_WIDTH_M = 12.0  # two lanes, and the error of most fixes
 OVERRUN_M = 3.0  # closes the wedge between two steps on the outside of a bend
 GLANCE_M = 10.0  # what a photo with no heading may have shown, on any side
 
-_PAIRS_AT_ONCE = 250_000  # fits the processor's cache
+_SQUARE_M = 160.0
 
 
 @dataclass
@@ -61,7 +64,7 @@ class Steps(Columns):
 
 def steps_of(evidence: Evidence) -> Steps:
     pieces = evidence.pieces
-    pieces = pieces.take(np.argsort(time_key(pieces.device, pieces.start_ms)))
+    pieces = pieces.take(order_by(pieces.device, pieces.start_ms))
     blobs = pieces.points.tolist()
     packed = np.frombuffer(b"".join(blobs), "<i4").reshape(-1, 3)
     sizes = np.fromiter(map(len, blobs), int, len(blobs)) // tracks.POINT.size
@@ -80,8 +83,7 @@ def steps_of(evidence: Evidence) -> Steps:
     glance = (pieces.analysed & (sizes == 1) & (pieces.sensors == 1 << VISION))[piece]
     glance[:-1] &= ~joined
     first = np.flatnonzero(np.append(joined, False)[: len(piece)] | glance)
-    keys = time_key(pieces.device[piece[first]], time_ms[first])
-    first = first[np.argsort(keys, kind="stable")]
+    first = first[order_by(pieces.device[piece[first]], time_ms[first])]
 
     last = first + ~glance[first]
     stride, duration_ms = place[last] - place[first], time_ms[last] - time_ms[first]
@@ -95,8 +97,10 @@ def steps_of(evidence: Evidence) -> Steps:
     )  # fmt: skip
 
 
-def passing(steps: Steps, places: Points) -> tuple[Ints, Ints, Ints]:
+def passing(steps: Steps, places: Points, sigma_m: Floats) -> tuple[Ints, Ints, Ints]:
     """Each place with each step that goes by it, and when."""
+    # A poor fix puts a place beside the road, where it would otherwise seem that nobody drives.
+    half_width_m = np.clip(3 * sigma_m, ROAD_HALF_WIDTH_M, HALO_M - 10)
     glance = steps.duration_ms == 0
     usable = np.flatnonzero((steps.direction != 0) | glance)
     glance, length_m = glance[usable], steps.length_m[usable]
@@ -106,16 +110,29 @@ def passing(steps: Steps, places: Points) -> tuple[Ints, Ints, Ints]:
     # Two affine maps for each step, each of which sends its rectangle to between -1 and 1.
     offset = middle * axis.conj()
     along = (np.array([axis.real, axis.imag, -offset.real]) / reach_m).astype(np.float32)
-    across = np.array([-axis.imag, axis.real, -offset.imag], np.float32) / ROAD_HALF_WIDTH_M
+    across = np.array([-axis.imag, axis.real, -offset.imag], np.float32)
     points = np.array([places.real, places.imag, np.ones(len(places))], np.float32).T
+    narrowed = points / half_width_m.astype(np.float32)[:, None]
 
-    found = [np.empty(0, int)]
-    rows = max(1, _PAIRS_AT_ONCE // max(len(usable), 1))
-    for start in range(0, len(places), rows):
-        x, y = points[start : start + rows] @ along, points[start : start + rows] @ across
+    found = [np.empty((2, 0), int)]
+    # A step can pass only the places in its own square and around it.
+    east, north = np.floor(middle.real / _SQUARE_M), np.floor(middle.imag / _SQUARE_M)
+    square = (east * 1024 + north).astype(int)
+    order = order_by(square)
+    along, across, near = along[:, order], across[:, order], middle[order]
+    around_m = reach_m[order]
+    heads = np.flatnonzero(changes(square[order]))
+    within = np.ones((len(heads), len(places)), bool)
+    for own, theirs in ((places.real, near.real), (places.imag, near.imag)):
+        within &= own + half_width_m >= np.minimum.reduceat(theirs - around_m, heads)[:, None]
+        within &= own - half_width_m <= np.maximum.reduceat(theirs + around_m, heads)[:, None]
+    for rows, (first, end) in zip(within, pairwise([*heads.tolist(), len(order)]), strict=True):
+        rows = np.flatnonzero(rows)
+        x, y = points[rows] @ along[:, first:end], narrowed[rows] @ across[:, first:end]
         inside = np.maximum(np.abs(x, out=x), np.abs(y, out=y), out=x) <= 1
-        found.append(np.flatnonzero(inside) + start * len(usable))
-    place, step = np.divmod(np.concatenate(found), max(len(usable), 1))
+        row, column = np.divmod(np.flatnonzero(inside), end - first)
+        found.append(np.array([rows[row], order[first + column]]))
+    place, step = np.concatenate(found, axis=1)
 
     ahead_m = ((places[place] - middle[step]) * axis[step].conj()).real
     share = np.clip(0.5 + ahead_m / np.maximum(length_m[step], 1e-9), 0, 1)

@@ -11,6 +11,7 @@ from roadwatch.fusion.arrays import (
     Ints,
     best_of_each,
     changes,
+    order_by,
     since_previous,
     total,
 )
@@ -22,7 +23,7 @@ from roadwatch.fusion.sightings import Sightings
 from roadwatch.reports import DAMAGE_TYPES
 from roadwatch.times import HOUR_MS, MINUTE_MS
 
-CONFIRMED_ABOVE = 0.6
+CONFIRMED_ABOVE = 0.5
 REPAIRED_ABOVE = 2 / 3  # of real sites; past a half, since a hole wrongly struck off is the worse
 REPAIR_FAILS = 0.25  # how often a repair that someone has reported turns out not to be one
 QUIRK_ODDS = 0.15  # that a spot sets off one device alone, against its being damage
@@ -39,6 +40,7 @@ class Background(Columns):
     width_m: Floats  # how much road its place could be anywhere in
     repaired_ms: Ints  # when someone last said it was repaired; 0 for never
     closed_case: Flags  # it was a 311 list that said so
+    unseen: Floats  # the cost of the silence of traffic with no track, by hypothesis
 
 
 @dataclass
@@ -115,7 +117,8 @@ def _priors(
     hypotheses = types[:, TYPE_OF] * rates.level_shares[LEVEL_OF]
     hypotheses[certain] *= IS_DAMAGE
     hypotheses /= hypotheses.sum(axis=1, keepdims=True)
-    return Priors(1.0 - certain, present, certain * (1 - present), hypotheses), vouched
+    unseen = background.unseen * ~certain[:, None]
+    return Priors(1.0 - certain, present, certain * (1 - present), hypotheses, unseen), vouched
 
 
 def _with_quirks(
@@ -156,7 +159,7 @@ def _with_quirks(
 def _trips(owner: Ints, sightings: Sightings, row: Ints, among: Flags, size: int) -> Floats:
     """On how many separate trips each candidate was found."""
     owner, row = owner[among], row[among]
-    order = np.lexsort((sightings.time_ms[row], sightings.witness[row], owner))
+    order = order_by(owner, sightings.witness[row], sightings.time_ms[row])
     owner, row = owner[order], row[order]
     trip = sightings.trip[row]
     named = (trip != 0) & (trip != since_previous(trip))  # this one, and the one before

@@ -32,6 +32,9 @@ TRIES = 5
 MAX_SWEEPS = 4  # each after the first follows the discovery of a noisy device
 HANDOVER_M = 15.0  # a site that has drifted this far out of its cell becomes the neighbour's
 
+# Once it has freed one large block, glibc stops returning each cell's arrays to the kernel.
+np.empty(30 << 20, np.uint8)
+
 
 class Refreshed(NamedTuple):
     cells: int

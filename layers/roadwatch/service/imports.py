@@ -19,12 +19,13 @@ from roadwatch.service.jobs import DEFAULT_DEVICE, JobRequest, submit_file
 from roadwatch.service.segments import add_stretches
 from roadwatch.store import access, evidence
 from roadwatch.store.database import Connection
+from roadwatch.store.evidence_rows import Packed, pack
 from roadwatch.town import Town
 
 DEFAULT_LIST = "imported list"
 MAX_REASONS = 20
-# Of reports and fixes. Small enough that phones hardly wait for SQLite's one writer.
-ITEMS_PER_COMMIT = 60_000
+# Few enough that phones hardly wait for SQLite's one writer.
+ROWS_PER_COMMIT = 20_000
 
 _QUOTED_VALUE = re.compile(r"(['\"]).*\1")
 
@@ -80,7 +81,7 @@ class _Loader:
         self._town, self._done = town, Imported()
         self._reasons: dict[str, Reason] = {}
         self._device_ids: dict[Witness, int] = {}
-        self._batches: list[tuple[Witness, Batch]] = []
+        self._batches: list[tuple[Witness, Packed]] = []
         self._lists: dict[tuple[Witness, str | None], Batch] = {}
         self._roughness: list[tuple[Witness, list[Stretch]]] = []
         self._items = 0
@@ -92,7 +93,7 @@ class _Loader:
             self._add_batch(item)
         else:
             self._refuse(*item)
-        if self._items >= ITEMS_PER_COMMIT:
+        if self._items >= ROWS_PER_COMMIT:
             self._commit()
 
     def finish(self) -> Imported:
@@ -104,9 +105,8 @@ class _Loader:
         key = (_witness(row), row.trip)
         if key not in self._lists:
             self._lists[key] = Batch(trip=row.trip)
-            self._batches.append((key[0], self._lists[key]))
         self._lists[key].reports.append(row.report)
-        self._items += 2  # a report costs the store more than a fix
+        self._items += 1
 
     def _add_batch(self, posted: Posted) -> None:
         checked, batch = posted.checked, posted.checked.batch
@@ -118,11 +118,13 @@ class _Loader:
             place = f"{posted.place}, stretch {rejection.index}"
             self._refuse(place, f"roughness: {rejection.reason}")
         witness = (posted.device or DEFAULT_DEVICE, "phone")
-        self._batches.append((witness, batch))
+        packed = pack(batch)  # at once: its fixes are still in the cache, and can then be freed
+        self._batches.append((witness, packed))
         if checked.roughness:
             self._roughness.append((witness, checked.roughness))
         self._done.fixes += len(batch.track)
-        self._items += 1 + 2 * len(batch.reports) + len(batch.track) + 100 * len(checked.roughness)
+        self._items += 1 + len(packed.reports) + len(packed.pieces) + len(packed.warnings)
+        self._items += 30 * len(checked.roughness)  # each is matched to the road's segments
 
     def _refuse(self, place: str, reason: str) -> None:
         self._done.refused += 1
@@ -134,14 +136,15 @@ class _Loader:
         self._reasons[kind].count += 1
 
     def _commit(self) -> None:
+        self._batches += [(witness, pack(rows)) for (witness, _), rows in self._lists.items()]
         if not self._batches:
             return
         self._device_ids, counts = self._town.database.write(self._store)
-        self._done.stored += sum(count.accepted for count in counts)
-        self._done.duplicates += sum(count.duplicates for count in counts)
+        self._done.stored += counts.accepted
+        self._done.duplicates += counts.duplicates
         self._batches, self._lists, self._roughness, self._items = [], {}, [], 0
 
-    def _store(self, db: Connection) -> tuple[dict[Witness, int], list[evidence.Stored]]:
+    def _store(self, db: Connection) -> tuple[dict[Witness, int], evidence.Stored]:
         ids = dict(self._device_ids)  # a copy, since the transaction may be rolled back
         for witness in sorted({witness for witness, _ in self._batches} - ids.keys()):
             ids[witness] = access.device_id_for_import(db, *witness)

@@ -9,6 +9,7 @@ from roadwatch.service.access import charge_device
 from roadwatch.service.segments import add_stretches
 from roadwatch.store import evidence
 from roadwatch.store.database import Connection
+from roadwatch.store.evidence_rows import pack
 from roadwatch.town import Town
 
 
@@ -23,7 +24,7 @@ class Receipt(TypedDict):
 def accept_batch(town: Town, device_id: int, document: Any) -> Receipt:
     """Store what is valid in parsed JSON. It returns only after the commit."""
     checked = check_batch(document)
-    batch = checked.batch
+    batch, packed = checked.batch, pack(checked.batch)
     items = (
         len(batch.reports) + len(batch.track) + len(checked.rejected) + len(checked.rejected_fixes)
     )
@@ -33,7 +34,7 @@ def accept_batch(town: Town, device_id: int, document: Any) -> Receipt:
         charge_device(db, device_id, items + 10 * len(checked.roughness))
         if checked.roughness:
             add_stretches(db, "roughness", device_id, checked.roughness)
-        return evidence.add_batches(db, [(device_id, batch)])[0]
+        return evidence.add_batches(db, [(device_id, packed)])
 
     accepted, duplicates = town.database.write(store)
     receipt = Receipt(accepted=accepted, duplicates=duplicates, rejected=checked.rejected)

@@ -7,7 +7,7 @@ from typing import Any
 
 from roadwatch.fusion.devices import DeviceTally, misjudged
 from roadwatch.fusion.evidence import Evidence
-from roadwatch.fusion.learning import learn
+from roadwatch.fusion.learning import ROUND_ITEMS, learn
 from roadwatch.fusion.rates import Rates
 from roadwatch.store import cell_evidence, news
 from roadwatch.store import rates as store
@@ -20,7 +20,7 @@ RELEARN_GROWTH, RELEARN_MS = 1.25, 7 * DAY_MS
 # A check for noisy devices is cheap, and refreshes only their cells.
 CHECK_GROWTH, CHECK_MS = 1.02, HOUR_MS
 # The town's rates are a few dozen numbers: a sample fixes them well enough.
-SAMPLE_CELLS, SAMPLE_ITEMS = 60, 30_000
+SAMPLE_CELLS, SAMPLE_ITEMS = 60, ROUND_ITEMS[-1]
 
 
 def update_rates(town: Town) -> bool:
@@ -71,9 +71,9 @@ def _sample(db: Connection) -> list[Evidence]:
     items = 0
     for cell, dropped_before_ms in store.shuffled_cells(db, 4 * SAMPLE_CELLS):
         evidence = cell_evidence.read(db, cell, dropped_before_ms).evidence
-        if size := len(evidence.reports) + len(evidence.pieces):
+        if evidence.items:
             sample.append(evidence)
-            items += size
+            items += evidence.items
         if items >= SAMPLE_ITEMS or len(sample) == SAMPLE_CELLS:
             break
     return sample

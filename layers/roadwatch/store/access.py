@@ -16,6 +16,8 @@ _BY_HASH = {
     table: select(table).where(table.c.token_hash == bindparam("token_hash"))
     for table in (devices, invites, operator_keys)
 }
+_ADD_DEVICE = insert_new(devices)
+_DEVICE_ID = select(devices.c.id).where(devices.c.name == bindparam("name"))
 
 
 def add(db: Connection, table: Table, **values: Any) -> RowMapping:
@@ -54,8 +56,8 @@ def device_by_name(db: Connection, name: str) -> RowMapping:
 
 def device_id_for_import(db: Connection, name: str, kind: str = "phone") -> int:
     """The device of this name, made without a token if it is new."""
-    db.execute(insert_new(devices), {"name": name, "kind": kind, "created_ms": now_ms()})
-    return int(device_by_name(db, name)["id"])
+    db.execute(_ADD_DEVICE, {"name": name, "kind": kind, "created_ms": now_ms()})
+    return int(db.execute(_DEVICE_ID, {"name": name}).scalar_one())
 
 
 def count_devices(db: Connection) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, Select, bindparam, case, func, select, union_all
+from sqlalchemy import Connection, CursorResult, Select, bindparam, case, func, select, union_all
 
 from roadwatch.cells import neighbours
 from roadwatch.fusion.arrays import Columns, Floats, Ints
@@ -77,10 +77,10 @@ class Windowed:
 def read(db: Connection, cell: int, dropped_before_ms: int | None = None) -> Windowed:
     """What trusted devices have said of the cell and its halo, inside the window."""
     place = {"cell": cell, "neighbours": neighbours(cell), **halo_parameters(cell)}
-    found = _table(Reports, db.execute(_REPORTS, place).all(), _REPORT_TYPES)
-    driven = db.execute(_PIECES, {"cell": cell}).all()
+    found = _table(Reports, db.execute(_REPORTS, place), _REPORT_TYPES)
+    driven = db.execute(_PIECES, {"cell": cell})
     pieces = _table(Pieces, driven, (int, bool, int, int, int, object))
-    warned = _table(Warnings, db.execute(_WARNINGS, {"cell": cell}).all(), (int,) * 4)
+    warned = _table(Warnings, db.execute(_WARNINGS, {"cell": cell}), (int,) * 4)
 
     newest_ms = int(max(found.time_ms.max(initial=0), pieces.start_ms.max(initial=0)))
     # Whole days, so that a busy cell drops evidence once a day and not at every refresh.
@@ -116,6 +116,8 @@ def every_point(db: Connection) -> tuple[Floats, Ints, Floats]:
     return points[:, :2], points[:, 2].astype(int), points[:, 3]
 
 
-def _table(kind: type[Table], rows: Sequence[Any], types: Sequence[type]) -> Table:
-    columns = zip(*rows, strict=True) if rows else [()] * len(types)
-    return kind(*(np.array(column, as_) for column, as_ in zip(columns, types, strict=True)))
+def _table(kind: type[Table], result: CursorResult[Any], types: Sequence[type]) -> Table:
+    # The driver's own tuples go straight into one array: reading is a quarter of a refresh.
+    with result:
+        records = np.array(list(result.cursor.fetchall()), [("", as_) for as_ in types])
+    return kind(*(records[name].copy() for name in records.dtype.names or ()))

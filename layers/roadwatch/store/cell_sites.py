@@ -47,6 +47,13 @@ _NEAR = (
 _STATE = select(*cells.c["cell", "news", "news_fused", "dropped_before_ms"])
 _ONE_STATE = _STATE.where(cells.c.cell == bindparam("cell"))
 _LOCK_STATES = _STATE.where(cells.c.cell.in_(_AROUND)).order_by(cells.c.cell).with_for_update()
+_NEWEST_SITES = (
+    select(sites.c.id)
+    .where(sites.c.cell == bindparam("cell"))
+    .order_by(sites.c.id.desc())
+    .limit(bindparam("count"))
+)
+_ADD_SITES, _ADD_HISTORY = sites.insert(), site_history.insert()
 _UPDATE_SITE = sites.update().where(sites.c.id == bindparam("site"))
 _UPDATE_CELL = cells.update().where(cells.c.cell == bindparam("key"))
 
@@ -71,9 +78,8 @@ def add_sites(db: Connection, rows: Sequence[Mapping[str, Any]]) -> list[int]:
     """Call it under `lock`: the newest rows of those cells are then these."""
     if not rows:
         return []
-    db.execute(sites.insert(), rows)
-    own = select(sites.c.id).where(sites.c.cell == rows[0]["cell"])
-    return sorted(db.scalars(own.order_by(sites.c.id.desc()).limit(len(rows))))
+    db.execute(_ADD_SITES, rows)
+    return sorted(db.scalars(_NEWEST_SITES, {"cell": rows[0]["cell"], "count": len(rows)}))
 
 
 def update_sites(db: Connection, changes: Mapping[int, Mapping[str, Any]]) -> None:
@@ -90,7 +96,7 @@ def add_history(db: Connection, entries: Sequence[tuple[int, str, str | None]]) 
         {"site_id": id_, "event": event, "note": note, **common} for id_, event, note in entries
     ]
     if rows:
-        db.execute(site_history.insert(), rows)
+        db.execute(_ADD_HISTORY, rows)
 
 
 def update_cell(db: Connection, cell: int, values: Mapping[str, Any]) -> None:

@@ -1,9 +1,10 @@
 """Measured depths, the line fitted to them, and the `depth_cm` that sites show."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, and_, case, func, null, or_, select
+from sqlalchemy import Connection, Row, Update, and_, bindparam, case, func, null, or_, select
 
 from roadwatch.motion.depth_line import DepthLine
 from roadwatch.store.statements import upsert
@@ -11,6 +12,7 @@ from roadwatch.store.tables.motion import depth_lines, depth_measurements
 from roadwatch.store.tables.sites import site_history, sites
 
 _site, _measurement = sites.c, depth_measurements.c
+_LINE = select(depth_lines)
 
 
 def measure(db: Connection, site: Any, depth_cm: float | None, time_ms: int) -> None:
@@ -44,6 +46,16 @@ def set_line(db: Connection, line: DepthLine | None) -> None:
 
 def apply(db: Connection, site_ids: Sequence[int] | None = None) -> None:
     """Set the depth of these sites, or of all: as measured, else by the line, else null."""
+    of_all, of_some = _changes(db.execute(_LINE).first())
+    if site_ids is None:
+        db.execute(of_all)
+        return
+    for start in range(0, len(site_ids), 500):
+        db.execute(of_some, {"ids": site_ids[start : start + 500]})
+
+
+@lru_cache(maxsize=1)  # fusion applies it to every cell, and building it costs more than running it
+def _changes(line: Row[Any] | None) -> tuple[Update, Update]:
     repaired_since = select(site_history.c.id).where(
         site_history.c.site_id == _measurement.site_id,
         site_history.c.time_ms > _measurement.time_ms,
@@ -55,7 +67,7 @@ def apply(db: Connection, site_ids: Sequence[int] | None = None) -> None:
     measured = func.coalesce(own.scalar_subquery(), _site.measured_depth_cm)
     depth: Any = measured
     error: Any = null()
-    if line := db.execute(select(depth_lines)).first():
+    if line:
         jolt = _site.jolt_mps2
         in_reach = jolt.between(line.least_mps2, line.most_mps2)
         estimated = and_(measured.is_(None), _site.type_1 == "pothole", in_reach)
@@ -64,7 +76,4 @@ def apply(db: Connection, site_ids: Sequence[int] | None = None) -> None:
         depth = case((estimated, tenths / 10.0), else_=measured)
         error = case((estimated, line.error_cm))
     change = sites.update().values(depth_cm=depth, depth_error_cm=error)
-    if site_ids is None:
-        db.execute(change)
-    for start in range(0, len(site_ids or ()), 500):
-        db.execute(change.where(_site.id.in_((site_ids or ())[start : start + 500])))
+    return change, change.where(_site.id.in_(bindparam("ids", expanding=True)))

@@ -1,22 +1,15 @@
 """Stores reports and tracks, and marks their cells in the same transaction. No numpy here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from roadwatch import tracks
 from roadwatch.reports import SOURCES, Batch, Sensor
 from roadwatch.store import news
-from roadwatch.store.evidence_rows import (
-    PERSON,
-    digest,
-    insert_rows,
-    piece_rows,
-    report_rows,
-    warning_rows,
-)
+from roadwatch.store.evidence_rows import PERSON, Packed, digest, insert_rows, pack
 from roadwatch.store.statements import upsert
 from roadwatch.store.tables.evidence import (
     analyses,
@@ -33,9 +26,25 @@ class Stored(NamedTuple):
     duplicates: int
 
 
-def add_batches(db: Connection, batches: Sequence[tuple[int, Batch]]) -> list[Stored]:
-    """Store each device's batch, and count its reports. What is stored already adds nothing."""
-    return _add(db, batches, upload=0, changed=[])
+def add_batches(
+    db: Connection, batches: Sequence[tuple[int, Packed]], also_changed: Iterable[int] = ()
+) -> Stored:
+    """Store each device's batch, and count the reports. What is stored already adds nothing."""
+    changed = list(also_changed)
+    rows = [(device, *row) for device, batch in batches for row in batch.reports]
+    accepted = insert_rows(db, reports, rows)
+    closed = accepted < len(rows) and _close_cases(db, batches)
+    if accepted or closed:
+        changed += [cell for _, batch in batches for cell in batch.cells]
+        changed += _note_sources(db, batches)
+    pieces = [(*row[:2], device, *row[2:]) for device, batch in batches for row in batch.pieces]
+    if insert_rows(db, track_pieces, pieces):
+        changed += [piece[0] for piece in pieces]
+    warned = [(row[0], device, *row[1:]) for device, batch in batches for row in batch.warnings]
+    if insert_rows(db, warnings, warned):
+        changed += _cells_of_sites(db, {row[0] for row in warned})
+    news.mark_cells(db, changed)
+    return Stored(accepted, len(rows) - accepted)
 
 
 def replace_with_analysis(
@@ -77,7 +86,7 @@ def replace_with_analysis(
     if sensor == "vision" and len(track) == 1:
         track = tracks.field_of_view(track[0])
     analysed = replace(batch, reports=found, track=track, sensors=[sensor], received_ms=start_ms)
-    _add(db, [(device_id, analysed)], code, list(changed))
+    add_batches(db, [(device_id, pack(analysed, code))], also_changed=changed)
     return _forget_crops(db, crops - {getattr(report, "crop", None) for report in found})
 
 
@@ -91,52 +100,58 @@ def delete_device(db: Connection, device_id: int) -> list[str]:
     return _forget_crops(db, crops)
 
 
-def _add(
-    db: Connection, batches: Sequence[tuple[int, Batch]], upload: int, changed: list[int]
-) -> list[Stored]:
-    counts = []
-    sources: dict[int, set[int]] = {}
-    for device_id, batch in batches:
-        made = report_rows(device_id, batch, upload)
-        accepted = insert_rows(db, reports, made.rows)
-        counts.append(Stored(accepted, len(made.rows) - accepted))
-        closed = accepted < len(made.rows) and _close_cases(db, device_id, made.closings)
-        if accepted or closed:
-            changed += made.cells
-            sources.setdefault(device_id, set()).update(made.sources - {PERSON})
-        pieces = piece_rows(device_id, batch, upload)
-        if insert_rows(db, track_pieces, pieces):
-            changed.extend(piece[0] for piece in pieces)
-        if insert_rows(db, warnings, warning_rows(device_id, batch)):
-            changed.extend(db.scalars(select(sites.c.cell).where(sites.c.id.in_(batch.warned))))
-    for device_id, used in sorted(sources.items()):
-        # A sensor's first report gives meaning to its silence on every earlier trip.
-        if insert_rows(db, device_sources, [(device_id, source) for source in sorted(used)]):
-            changed.extend(db.scalars(_CELLS_DRIVEN, {"device": device_id}))
-    news.mark_cells(db, changed)
-    return counts
-
-
-_CELLS_DRIVEN = (
-    select(track_pieces.c.cell).where(track_pieces.c.device_id == bindparam("device")).distinct()
+_SOURCES_USED = select(device_sources).where(
+    device_sources.c.device_id.in_(bindparam("devices", expanding=True))
 )
-
-
-def _close_cases(db: Connection, device_id: int, closings: list[dict[str, int]]) -> bool:
-    """A newer copy of a 311 list repeats its cases, some of which have been closed since."""
-    if not closings:
-        return False
-    close = reports.update().where(
-        reports.c.device_id == device_id,
+_CELLS_DRIVEN = (
+    select(track_pieces.c.cell)
+    .where(track_pieces.c.device_id.in_(bindparam("devices", expanding=True)))
+    .distinct()
+)
+_CLOSE_CASE = (
+    reports.update()
+    .where(
+        reports.c.device_id == bindparam("device"),
         reports.c.digest == bindparam("key"),
         func.coalesce(reports.c.closed_ms, 0) < bindparam("closed"),
     )
-    return db.execute(close.values(closed_ms=bindparam("closed")), closings).rowcount > 0
+    .values(closed_ms=bindparam("closed"))
+)
+
+
+def _note_sources(db: Connection, batches: Sequence[tuple[int, Packed]]) -> list[int]:
+    """A sensor's first report gives meaning to its earlier silence. Gives the cells of that."""
+    used = {(device, source) for device, batch in batches for source in batch.sources - {PERSON}}
+    if used:
+        known = db.execute(_SOURCES_USED, {"devices": list({device for device, _ in used})})
+        used.difference_update(map(tuple, known))
+    if not insert_rows(db, device_sources, sorted(used)):
+        return []
+    return list(db.scalars(_CELLS_DRIVEN, {"devices": list({device for device, _ in used})}))
+
+
+def _close_cases(db: Connection, batches: Sequence[tuple[int, Packed]]) -> bool:
+    """A newer copy of a 311 list repeats its cases, some of which have been closed since."""
+    closings = [
+        {"device": device, "key": key, "closed": closed_ms}
+        for device, batch in batches
+        for key, closed_ms in batch.closings
+    ]
+    return bool(closings) and db.execute(_CLOSE_CASE, closings).rowcount > 0
+
+
+def _cells_of_sites(db: Connection, site_ids: set[int]) -> Iterator[int]:
+    for some in _thousands(site_ids):
+        yield from db.scalars(select(sites.c.cell).where(sites.c.id.in_(some)))
 
 
 def _forget_crops(db: Connection, crops: set[str]) -> list[str]:
-    keys = sorted(crops)
-    for start in range(0, len(keys), 1000):
-        shown = sites.c.crop.in_(keys[start : start + 1000])
-        db.execute(sites.update().where(shown).values(crop=None))
-    return keys
+    for some in _thousands(crops):
+        db.execute(sites.update().where(sites.c.crop.in_(some)).values(crop=None))
+    return sorted(crops)
+
+
+def _thousands(keys: set[Any]) -> list[list[Any]]:
+    """SQLite limits the parameters of one statement."""
+    ordered = sorted(keys)
+    return [ordered[start : start + 1000] for start in range(0, len(ordered), 1000)]

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
+from itertools import groupby
 from typing import Any
 from zlib import crc32
 
@@ -27,15 +28,19 @@ _NO_DETAILS = (None,) * 5
 
 
 @dataclass(slots=True)
-class ReportRows:
-    rows: list[Row]
-    cells: list[int]  # for each report, all that see it
-    sources: set[int]
-    closings: list[dict[str, int]]
+class Packed:
+    """A batch as rows, each without its device's id. It is a small part of the batch's size."""
+
+    reports: list[Row] = field(default_factory=list)
+    cells: list[int] = field(default_factory=list)  # for each report, all that see it
+    sources: set[int] = field(default_factory=set)
+    closings: list[tuple[int, int]] = field(default_factory=list)  # digest, and when it closed
+    pieces: list[Row] = field(default_factory=list)
+    warnings: list[Row] = field(default_factory=list)
 
 
-def report_rows(device_id: int, batch: Batch, upload: int = 0) -> ReportRows:
-    made = ReportRows([], [], set(), [])
+def pack(batch: Batch, upload: int = 0) -> Packed:
+    made = Packed(pieces=_piece_rows(batch, upload), warnings=_warning_rows(batch))
     trip, occurrences = _trip_code(batch.trip), Counter[str]()
     detailed = any(isinstance(report, DetailedReport) for report in batch.reports)
     clock = tracks.Clock(batch.track)
@@ -62,38 +67,39 @@ def report_rows(device_id: int, batch: Batch, upload: int = 0) -> ReportRows:
             cell = near[0] if len(near) == 1 else cell_of(lat, lon)
         if time_ms is None:
             time_ms = (batch.track and clock.time_at(lat, lon)) or batch.received_ms
-        made.rows.append((device_id, key, cell, upload, trip, time_ms, *facts, *details))
+        made.reports.append((key, cell, upload, trip, time_ms, *facts, *details))
         made.cells += near
         made.sources.add(source or MOTION)
         if details and details[0] is not None:
-            made.closings.append({"key": key, "closed": details[0]})
+            made.closings.append((key, details[0]))
     return made
 
 
-def piece_rows(device_id: int, batch: Batch, upload: int = 0) -> list[Row]:
+def _piece_rows(batch: Batch, upload: int) -> list[Row]:
     trip, sensors = _trip_code(batch.trip), UNSTATED
     if batch.sensors is not None:
         sensors = sum(1 << _SOURCE_CODES[sensor] for sensor in set(batch.sensors))
     seed = crc32(f"{upload} {trip} {sensors}".encode())
     return [
-        (cell, start_ms, device_id, crc32(points, seed) >> 1, upload, trip, sensors, points)
+        (cell, start_ms, crc32(points, seed) >> 1, upload, trip, sensors, points)
         for cell, start_ms, _, points in tracks.cut(batch.track)
     ]
 
 
-def warning_rows(device_id: int, batch: Batch) -> list[Row]:
+def _warning_rows(batch: Batch) -> list[Row]:
     if not batch.warned:
         return []
     times = [to_ms(fix["time"]) for fix in batch.track] or [batch.received_ms]
     span = (min(times), max(times))
-    return [(site_id, device_id, *span) for site_id in sorted(set(batch.warned))]
+    return [(site_id, *span) for site_id in sorted(set(batch.warned))]
 
 
 def insert_rows(db: Connection, table: Table, rows: Sequence[Row]) -> int:
     """Insert tuples of the table's leading columns, and count those whose key was free."""
-    if not rows:
-        return 0
-    return db.exec_driver_sql(_insert_sql(db.dialect, table, len(rows[0])), rows).rowcount
+    return sum(
+        db.exec_driver_sql(_insert_sql(db.dialect, table, width), list(alike)).rowcount
+        for width, alike in groupby(rows, len)
+    )
 
 
 def digest(text: str) -> int:

@@ -17,7 +17,7 @@ from roadwatch.formats.text_files import Progress, bounded_lines, open_text
 _HEAD_CHARS = 65_536
 # A list, a FeatureCollection, or an object that is still open at the end of its first line.
 _DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{.*"features"\s*:\s*\[|\{(.*[\[{,])?[ \t]*\r?\n(?!\{"))')
-_JSON_LINE = re.compile(r'^[ \t]*\{[ \t]*["}]', re.MULTILINE)
+_JSON_LINE = re.compile(r'^[ \t\x1e]*\{[ \t]*["}]', re.MULTILINE)
 
 
 class Record(NamedTuple):
@@ -67,7 +67,7 @@ def _json_lines(stream: TextIO, records: "_JsonRecords") -> Iterator[Record]:
         if line.isspace():
             continue
         try:
-            document = from_json(line)
+            document = from_json(line.lstrip("\x1e"), cache_strings="keys")  # RFC 8142's separator
         except ValueError as error:
             cause = TOO_DEEP if "recursion limit" in str(error) else "not valid JSON, or cut off"
             yield Record(f"line {number}", "fault", cause)

@@ -7,16 +7,18 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    PrimaryKeyConstraint,
     SmallInteger,
     String,
+    UniqueConstraint,
 )
 
 from roadwatch.store.tables.base import Blob, table
 
 reports = table(
     "reports",
-    Column("device_id", Integer, primary_key=True, autoincrement=False),
-    Column("digest", BigInteger, primary_key=True, autoincrement=False),  # of its id, or content
+    Column("device_id", Integer, nullable=False),
+    Column("digest", BigInteger, nullable=False),  # of its id, or content
     Column("cell", BigInteger, nullable=False),
     Column("upload", BigInteger, nullable=False),  # analyses.upload; 0 for the device's own word
     Column("trip", Integer, nullable=False),  # a checksum of its name; 0 for none
@@ -36,7 +38,9 @@ reports = table(
     Column("depth_cm", Double),
     Column("case_number", String(128)),
     Column("crop", String(200)),
-    Index(None, "cell", "lat", "lon"),
+    # Rows lie in the order of this key, so that a cell is read in one sweep.
+    PrimaryKeyConstraint("cell", "lat", "lon", "device_id", "digest"),
+    UniqueConstraint("device_id", "digest"),
     sqlite_with_rowid=False,
 )
 

@@ -1,0 +1,72 @@
+"""Infers the traffic that sent no track from the stray reports that it left along the road.
+
+Five false alarms meet by chance on a busy road, and not on a quiet one. The inferred passes have no
+times, so they can doubt that a site ever was, but never call it repaired.
+"""
+
+import numpy as np
+
+from roadwatch.fusion.arrays import Floats, changes, order_by, place_in_group, total
+from roadwatch.fusion.candidates import ALIGNED, Candidates, Claims, alignment, pairs_within
+from roadwatch.fusion.rates import LEVEL_OF, MOTION, PERSON, VISION, Rates
+from roadwatch.fusion.sightings import Sightings
+from roadwatch.times import MINUTE_MS
+
+ALONG_M = 100.0  # traffic is taken to be the same this far each way
+ACROSS_M = 15.0
+_CATCHMENT_M = 20.0  # of road, from which one candidate gathers false alarms
+_MAY_BE_DAMAGE = 3
+_ROUNDS = 3
+# Traffic turns off, and the halo ends. Chosen on simulated towns, where 2 to 4 do about as well.
+_UNDERCOUNT = 3.0
+# Some sites were there for only part of the time, and so met fewer passes.
+_CHANGED, _PART_OF_THE_TIME = 0.05, 0.4
+
+
+def untracked_silence(
+    candidates: Candidates, claims: Claims, sightings: Sightings, rates: Rates
+) -> Floats:
+    """[candidate, hypothesis]: minus the log chance that all those passes missed the site."""
+    size, sensors = len(candidates), [MOTION, VISION]
+    tells = ~(sightings.tracked | sightings.stuck | (sightings.source == PERSON))
+    claims = claims.take(tells[claims.sighting])
+    if not len(claims):
+        return np.zeros((size, len(LEVEL_OF)))
+    strays = _strays_around(candidates, _passes_that_reported(claims, sightings, size))
+    passes = _UNDERCOUNT * strays / (2 * ALONG_M / 1000 * rates.false_per_km[sensors])
+    either_lane = rates.miss_cost.reshape(-1, 2, len(LEVEL_OF)).mean(axis=1)[sensors]
+    # Few strays say little, so the chance is a mean over all the traffic that they allow.
+    told = np.maximum(strays.sum(axis=1, keepdims=True), 1)
+    whole, part = (
+        -told * np.log1p(share * passes @ either_lane / told) for share in (1, _PART_OF_THE_TIME)
+    )
+    return np.asarray(-np.logaddexp(whole + np.log1p(-_CHANGED), part + np.log(_CHANGED)))
+
+
+def _passes_that_reported(claims: Claims, sightings: Sightings, size: int) -> Floats:
+    """[candidate, sensor]"""
+    own = sightings.take(claims.sighting)
+    keys = (claims.candidate, own.source, own.witness, own.time_ms // MINUTE_MS)
+    order = order_by(*keys)
+    once = order[changes(*(key[order] for key in keys))]
+    return total(claims.candidate[once], np.eye(2)[own.source[once]], size)
+
+
+def _strays_around(candidates: Candidates, counts: Floats) -> Floats:
+    """[candidate, sensor]: the reports on its road that gather no more than chance would have."""
+    place, direction = candidates.place, candidates.direction
+    own, other = pairs_within(place, place, ALONG_M)
+    same_road = np.abs(((place[other] - place[own]) * direction[own].conj()).imag) < ACROSS_M
+    same_road &= np.abs(alignment(direction[own], direction[other])) > ALIGNED
+    own, other = own[same_road & (own != other)], other[same_road & (own != other)]
+
+    size, gathered = len(counts), counts.sum(axis=1)[other]
+    # The first guess at what chance gathers passes over the few neighbours that may be damage.
+    order = order_by(own, -gathered.astype(int))
+    next_after = order[place_in_group(changes(own[order])) == _MAY_BE_DAMAGE]
+    usual = total(own[next_after], gathered[next_after], size)
+    for _ in range(_ROUNDS):
+        by_chance = gathered <= (2 + usual + 3 * np.sqrt(usual))[own]
+        strays: Floats = total(own[by_chance], counts[other[by_chance]], size)
+        usual = strays.sum(axis=1) * _CATCHMENT_M / (2 * ALONG_M)
+    return strays
