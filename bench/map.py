@@ -30,32 +30,46 @@ SITES, SEGMENTS, ROUNDS = 100_000, 40_000, 3
 LAT, LON = 52.0, 4.0
 # The third has nearly as many sites as are ever drawn one by one.
 ZOOMS = {"whole city": 10.3, "district": 13, "most markers": 14.9, "street": 17}
-LAYER_ZOOMS = (10.3, 13.4, 14.2)
+LAYER, LAYER_ZOOMS = "layer=roughness&", (10.3, 13.3)
 MAPLIBRE = Path(__file__).parents[1] / "web/node_modules/maplibre-gl/dist"
 
 # As little as can draw them: plain circles, from only the properties that a marker needs.
 PLAIN_PAGE = """<!doctype html><body style="margin: 0">
-<div id="map" style="width: 908px; height: 666px"></div><script type="module">
+<div id="map" class="surface" style="width: 908px; height: 666px"></div><script type="module">
 import { Map } from "./maplibre-gl.mjs";
-const [zoom, lat, lon] = location.hash.slice(4).split(",").map(Number);
 const colour = ["step", ["get", "severity"], "green", 3, "gold", 4, "red"];
 const style = {
   version: 8,
-  sources: { sites: { type: "geojson", data: new URL("sites.json", location).href } },
+  sources: { sites: { type: "geojson", data: { type: "FeatureCollection", features: [] } } },
   layers: [{ id: "sites", type: "circle", source: "sites", paint: { "circle-color": colour } }],
 };
-const map = new Map({ container: "map", style, zoom, center: [lon, lat], fadeDuration: 0 });
-performance.mark("/v1/map/sites");
-await map.once("idle");
-document.body.append(Object.assign(document.createElement("p"), { id: "drawn" }));
+const map = new Map({ container: "map", style, fadeDuration: 0 });
+async function show() {
+  const [zoom, lat, lon] = location.hash.slice(4).split(",").map(Number);
+  map.getContainer().ariaBusy = "true";
+  map.jumpTo({ zoom, center: [lon, lat] });
+  if (lat) await map.getSource("sites").setData(new URL("sites.json", location).href);
+  await map.once("idle");
+  map.getContainer().ariaBusy = "false";
+}
+addEventListener("hashchange", show);
+map.once("style.load", show);
 </script>"""
-# Both pages ask for their sites as soon as they have made their map.
-WHEN_DRAWN = """() => {
-  const isDrawn = document.querySelector("#drawn, body:has([data-site]) .surface[aria-busy=false]");
-  const asked = performance.getEntries().find(({ name }) => name.includes("/v1/map/sites"));
-  return isDrawn && [performance.now() / 1000, asked.startTime / 1000];
-}"""
-LOADED = """() => {
+# Goes to a view if given one, and gives the seconds until it is drawn.
+DRAWN_AT = """view => new Promise((resolve) => {
+  const begunMs = view ? performance.now() : 0;
+  let hasBegun = !view;
+  const check = () => {
+    const state = document.querySelector(".surface")?.ariaBusy;
+    hasBegun ||= state === "true";
+    if (hasBegun && state === "false") resolve((performance.now() - begunMs) / 1000);
+  };
+  new MutationObserver(check).observe(document, { subtree: true, attributeFilter: ["aria-busy"] });
+  performance.clearResourceTimings();
+  if (view) location.hash = view;
+  check();
+})"""
+LOADED_KB = """() => {
   const data = performance.getEntriesByType("resource").filter(({ name }) => name.includes("/v1/"));
   return ["encodedBodySize", "decodedBodySize"].map((size) =>
     data.reduce((total, entry) => total + entry[size], 0) / 1000);
@@ -63,8 +77,8 @@ LOADED = """() => {
 
 
 class Visit(NamedTuple):
-    page_s: float  # from following the link
-    view_s: float  # from asking for the sites
+    start_s: float  # from an empty cache to an empty map
+    view_s: float
     sent_kb: float
     unzipped_kb: float
 
@@ -129,22 +143,23 @@ def plain_server(folder: Path, rows: list[dict[str, Any]]) -> Iterator[str]:
         server.shutdown()
 
 
-def visit(browser: Browser, url: str) -> Visit:
-    """With an empty cache, until the sites and the work list are drawn."""
+def visit(browser: Browser, url: str, view: str) -> Visit:
+    """Opens a page on the open sea, and then follows a link to the view."""
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
         page = context.new_page()
-        page.goto(url, wait_until="commit")
-        waited = page.wait_for_function(WHEN_DRAWN, polling=20, timeout=300_000)
-        drawn_s, asked_s = waited.json_value()
+        page.goto(f"{url}at=12,0,0")
+        start_s = page.evaluate(DRAWN_AT, None)
         page.wait_for_load_state("networkidle")
-        return Visit(drawn_s, drawn_s - asked_s, *page.evaluate(LOADED))
+        view_s = page.evaluate(DRAWN_AT, view)
+        page.wait_for_timeout(500)  # for a list or a layer that comes after the sites
+        return Visit(start_s, view_s, *page.evaluate(LOADED_KB))
 
 
 def view_rows(browser: Browser, urls: tuple[str, str]) -> Iterator[dict[str, object]]:
     for name, zoom in ZOOMS.items():
         visits = defaultdict(list)
         for url in urls * ROUNDS:
-            visits[url].append(visit(browser, f"{url}at={zoom},{LAT},{LON}"))
+            visits[url].append(visit(browser, url, f"at={zoom},{LAT},{LON}"))
         ours, plain = (Visit(*map(median, zip(*visits[url], strict=True))) for url in urls)
         yield {
             "view": name,
@@ -153,13 +168,13 @@ def view_rows(browser: Browser, urls: tuple[str, str]) -> Iterator[dict[str, obj
             "drawn, s": ours.view_s,
             "GeoJSON, s": plain.view_s,
             "times faster": plain.view_s / ours.view_s,
-            "with the page's start": plain.page_s / ours.page_s,
+            "with the page's start": (plain.start_s + plain.view_s) / (ours.start_s + ours.view_s),
         }
 
 
 def layer_rows(browser: Browser, ours: str) -> Iterator[dict[str, object]]:
     for zoom in LAYER_ZOOMS:
-        *_, sent_kb, unzipped_kb = visit(browser, f"{ours}layer=roughness&at={zoom},{LAT},{LON}")
+        *_, sent_kb, unzipped_kb = visit(browser, f"{ours}{LAYER}", f"{LAYER}at={zoom},{LAT},{LON}")
         yield {"with roughness, at zoom": zoom, "KB sent": sent_kb, "unzipped": unzipped_kb}
 
 
@@ -182,7 +197,7 @@ def main() -> None:
         ):
             print(f"The GeoJSON is {(folder / 'plain/sites.json').stat().st_size / 1e6:.1f} MB.")
             ours = f"{server.url}/#key={key}&"
-            visit(browser, ours)  # the server imports its routes, and the browser starts its GPU
+            visit(browser, ours, f"at=17,{LAT},{LON}")  # so that neither pays for a cold browser
             table(list(view_rows(browser, (ours, f"{plain}/#"))))
             table(list(layer_rows(browser, ours)))
 

@@ -31,7 +31,7 @@ export async function keepFresh(
   refresh: () => unknown,
 ) {
   for (;;) {
-    for (let waitedS = 0; waitedS < everyS(); waitedS++) await pause(1000); // it may change
+    await pause(everyS() * 1000);
     if (element.isConnected && !element.hidden && !document.hidden) await refresh();
   }
 }

@@ -11,7 +11,7 @@ import workerUrl from "maplibre-gl/dist/maplibre-gl-worker.mjs?url";
 import type { DamageType, Status, Work } from "../../shared/sites";
 import type { Box, Camera } from "../view";
 import { drawGroup, mergeNearby, total } from "./groups";
-import { drawMarker, newSheet, SCALE } from "./markers";
+import { drawMarker, nameOf, newSheet, SCALE } from "./markers";
 import { OURS, type SourceName, STYLE } from "./style";
 
 export type Position = [lon: number, lat: number];
@@ -35,6 +35,7 @@ export class Canvas {
   /** Of the sites that are drawn. */
   count = 0;
   private pictures = new Set<string>();
+  private filled = new Set<SourceName>();
 
   /** Throws where the browser has no WebGL. */
   constructor(container: HTMLElement) {
@@ -105,6 +106,8 @@ export class Canvas {
 
   async draw(source: SourceName, features: GeoJSON.Feature[]): Promise<void> {
     await this.ready;
+    if (features.length) this.filled.add(source);
+    else if (!this.filled.delete(source)) return; // even nothing would cost a frame
     const found = this.map.getSource<GeoJSONSource>(OURS + source);
     await found?.setData({ type: "FeatureCollection", features });
   }
@@ -112,17 +115,17 @@ export class Canvas {
   async drawSites({ count, markers, groups }: MapSites): Promise<void> {
     await this.ready;
     const used = new Set<string>();
-    const picture = (parts: unknown[], paint: () => CanvasRenderingContext2D) => {
-      const name = OURS + parts.join();
+    const picture = (kind: string, paint: () => CanvasRenderingContext2D) => {
+      const name = OURS + kind;
       if (!used.has(name)) this.addPicture(name, paint);
       used.add(name);
       return name;
     };
-    const singles = markers.map(([site, lon, lat, ...parts]) => {
-      const [type_1, status, severity, work] = parts;
+    const singles = markers.map(([site, lon, lat, type_1, status, severity, work]) => {
+      const look = { type_1, status, severity, work };
       return point([lon, lat], {
         site,
-        picture: picture(parts, () => drawMarker({ type_1, status, severity, work })),
+        picture: picture(nameOf(look), () => drawMarker(look)),
         order: 10 * ON_TOP.indexOf(status) + (severity ?? 0),
       });
     });
@@ -133,7 +136,7 @@ export class Canvas {
     });
     const rings = mergeNearby(onScreen).map(({ x, y, counts }) =>
       point(this.map.unproject([x, y]).wrap().toArray(), {
-        picture: picture(counts, () => drawGroup(counts)),
+        picture: picture(counts.join(), () => drawGroup(counts)),
         order: total(counts),
       }),
     );

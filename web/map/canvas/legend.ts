@@ -2,7 +2,7 @@ import { type Child, el } from "../../shared/dom";
 import type { Layer } from "../view";
 import { label } from "../words";
 import { drawGroup } from "./groups";
-import { COLOURS, type Look, markerPicture } from "./markers";
+import { COLOURS, keptPicture, type Look, markerPicture } from "./markers";
 import { CONDITION_WIDTHS, PLAIN_ROAD, ROUGHNESS, type Stroke, SURFACE_COLOURS } from "./roads";
 import { DRIVEN_COLOUR } from "./style";
 
@@ -11,7 +11,7 @@ type Entry = [picture: HTMLElement, meaning: string];
 export function legend(layer: Layer, grouped: boolean, isOperator: boolean): Child[] {
   const marker = (look: Partial<Look>) =>
     markerPicture({ type_1: "pothole", status: "confirmed", severity: null, work: null, ...look });
-  const ring = Object.assign(drawGroup([0, 3, 3, 2, 2, 2, 0]).canvas, { className: "marker" });
+  const ring = keptPicture("ring", () => drawGroup([0, 3, 3, 2, 2, 2, 0]));
   const severities = [1, 2, 3, 4, 5].map((severity) => {
     const step = el("span", {}, severity);
     step.style.background = COLOURS[severity] as string;

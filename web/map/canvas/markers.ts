@@ -2,6 +2,7 @@
 
 import { el } from "../../shared/dom";
 import type { DamageType, Status, Work } from "../../shared/sites";
+import { isOpen } from "../view";
 
 /** For no severity, then 1 to 5, then a site that is closed. */
 export const COLOURS = [
@@ -21,6 +22,8 @@ const BLUE = "#2160c4";
 const SLATE = "#5b84b8";
 const PROMINENCE = { confirmed: 1, candidate: 0.88, repaired: 0.78, dismissed: 0.78 };
 const DARK_SEVERITIES = [0, 1, 5];
+
+const drawn = new Map<string, string>();
 
 export interface Look {
   type_1: DamageType | null;
@@ -79,8 +82,19 @@ export function drawMarker(look: Look): CanvasRenderingContext2D {
 }
 
 /** For beside text that says the same. */
-export function markerPicture(look: Look): HTMLCanvasElement {
-  return Object.assign(drawMarker(look).canvas, { className: "marker", ariaHidden: "true" });
+export function markerPicture(look: Look): HTMLElement {
+  return keptPicture(nameOf(look), () => drawMarker(look));
+}
+
+/** The same for all sites that look alike, so that each picture is drawn once. */
+export function nameOf({ type_1, status, severity, work }: Look): string {
+  return [type_1?.split("_").at(-1), status, isOpen(status) && severity, work].join();
+}
+
+/** An image, since the browser would give each of a long list's canvases a layer of its own. */
+export function keptPicture(name: string, draw: () => CanvasRenderingContext2D): HTMLElement {
+  if (!drawn.has(name)) drawn.set(name, draw().canvas.toDataURL());
+  return el("img", { class: "marker", alt: "", src: drawn.get(name) });
 }
 
 function outline(type: DamageType | null): string {

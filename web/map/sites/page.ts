@@ -120,13 +120,17 @@ export function sitesPage(): Page {
       if (fromAddress && at) canvas?.moveTo(at);
       else if (fromAddress) findSites(false);
     });
-    keepFresh(element, () => (hasSites ? REFRESH_S : REFRESH_WHILE_EMPTY_S), refresh);
+    // Only after the first load, or on a slow link each refresh would cancel the one before.
+    const everyS = () => (hasSites ? REFRESH_S : REFRESH_WHILE_EMPTY_S);
+    refresh().then(() => keepFresh(element, everyS, refresh));
   }
 
   function shown(): void {
     if (pane === undefined) start();
-    else if (!view().at) findSites(false);
-    refresh();
+    else {
+      if (!view().at) findSites(false);
+      refresh();
+    }
   }
 
   return { element, shown };
