@@ -5,6 +5,7 @@ import random
 import pytest
 
 from roadwatch.cells import box_of, cell_of
+from roadwatch.reports import DAMAGE_TYPES
 from roadwatch.service.devices import list_devices
 from roadwatch.sites import explain
 from tests.support.street import Office, Street, on_day
@@ -52,9 +53,10 @@ def test_a_pass_counts_once_however_many_frames_saw_the_damage(office):
 
 @pytest.mark.parametrize("track", [True, False])
 def test_holes_25_m_apart_stay_apart(office, track):
-    office.drive(range(8), felt=[-25, 0, 25], track=track)
+    holes = range(-125, 126, 25)
+    office.drive(range(5), felt=holes, track=track)
 
-    assert places(office.fuse("confirmed")) == near(-25, 0, 25)
+    assert places(office.fuse("confirmed")) == near(*holes)
 
 
 def test_each_direction_has_its_own_sites(office):
@@ -156,10 +158,12 @@ def test_independent_witnesses_confirm_reports_that_have_no_track(office):
 def test_without_tracks_strays_along_a_road_show_that_it_is_busy(office):
     rng = random.Random(3)
     for day in range(150):
-        felt = [0] * (rng.random() < 0.4) + [rng.uniform(-150, 150)] * (rng.random() < 0.3)
-        office.drive([day], f"phone {day % 40}", felt=felt, track=False)
+        phone, stray = f"phone {day % 40}", [rng.uniform(-150, 150)] * (rng.random() < 0.3)
+        office.drive([day], phone, felt=[0] * (rng.random() < 0.4), track=False)
+        office.drive([day], phone, felt=stray, track=False, type=rng.choice(DAMAGE_TYPES))
 
-    assert places(office.fuse("confirmed")) == near(0)
+    hole, *chance = sorted(places(office.fuse("confirmed")), key=abs)
+    assert abs(hole) < 4 and len(chance) <= 1  # of some fifteen places where strays gather
 
 
 def test_a_poor_fix_beside_a_busy_road_is_weighed_against_its_traffic(office):

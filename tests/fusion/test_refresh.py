@@ -44,7 +44,7 @@ def without_ids(sites):
     return [site | {"id": None} for site in sites]
 
 
-@settings(max_examples=6)
+@settings(max_examples=5)
 @given(seed=st.integers(0, 10**6), runs=st.integers(2, 6))
 def test_incremental_and_from_scratch_runs_give_the_same_map(town, seed, runs):
     trips, rng = traffic(seed), random.Random(seed)

@@ -47,6 +47,16 @@ class DeviceTally:
     def driven_km(self) -> float:
         return float(self.counts[:, _KM][:, MOTION].sum())
 
+    def with_excess_as_false(self) -> Self:
+        """As if a device that reports three times what the median one does found no more damage."""
+        counts = self.counts.copy()
+        for source in (MOTION, VISION):
+            km, false, true = (counts[:, part][:, source] for part in (_KM, _FALSE, _TRUE))
+            if (drove := km > 0).any():
+                usual = km * np.median((false + true + 1)[drove] / km[drove])
+                false += (true - usual).clip(min=0) * (drove & (false + true > 3 * usual))
+        return type(self)(self.device, counts)
+
     def reliability(self) -> dict[int, float]:
         """The share of each device's reports that fusion believes."""
         true, false = self.counts[:, _TRUE].sum(axis=1), self.counts[:, _FALSE].sum(axis=1)
@@ -98,7 +108,10 @@ def fleet_false_per_km(tally: DeviceTally) -> Floats:
 
 def device_rates(tally: DeviceTally, rates: Rates) -> dict[int, DeviceRates]:
     counts = tally.counts
-    noise = (counts[:, _FALSE] + _IMAGINED_ALARMS) / (_expected(tally, rates) + _IMAGINED_ALARMS)
+    false, expected = counts[:, _FALSE], _expected(tally, rates)
+    noise = (false + _IMAGINED_ALARMS) / (expected + _IMAGINED_ALARMS)
+    # What is assumed must not shield a device whose alarms are beyond doubt.
+    noise = np.maximum(noise, (false - 2 * np.sqrt(false)) / (expected + 0.2))
     lag_s = counts[:, _LAG_SUM] / (counts[:, _LAG_WEIGHT] + _LAG_SPREAD_S**-2)
     gain = np.exp(counts[:, _GAIN_SUM] / (counts[:, _JOLTS] + _IMAGINED_JOLTS))
     rows = np.column_stack([noise.clip(min=0.2), lag_s, gain]).round(3).tolist()

@@ -103,9 +103,8 @@ def _pass_columns(fused: Fused, number: Ints, from_ms: Ints, size: int) -> dict[
     passes = fused.passes
     hit = np.zeros(len(passes), bool)
     hit[fused.hits.pass_] = True
-    # Silence from the other lane is weighed, but would only puzzle a reader who counts passes.
-    in_lane = (passes.chances[:, 0] + passes.chances[:, 2]) > 0
-    rows = np.flatnonzero((number[passes.candidate] >= 0) & (hit | in_lane))
+    able = (passes.chances[:, 0] + passes.chances[:, 2]) > 0
+    rows = np.flatnonzero((number[passes.candidate] >= 0) & (hit | able))
     site, time_ms, hit = number[passes.candidate[rows]], passes.time_ms[rows], hit[rows]
     counted = time_ms > from_ms[site]
     counted &= total(site, counted & passes.tracked[rows], size)[site] > 0

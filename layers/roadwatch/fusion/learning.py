@@ -55,7 +55,7 @@ def learn(sample: Sequence[Evidence], elsewhere: Sequence[DeviceTally] = ()) -> 
     """
     rates = Rates()
     items_before = np.cumsum([0, *(evidence.items for evidence in sample)])
-    for items in ROUND_ITEMS if sample else ():
+    for turn, items in enumerate(ROUND_ITEMS if sample else ()):
         tallies, devices = [], list(elsewhere)
         for evidence in sample[: np.searchsorted(items_before, items)]:
             fused = fuse_cell(evidence, [], rates)
@@ -67,7 +67,9 @@ def learn(sample: Sequence[Evidence], elsewhere: Sequence[DeviceTally] = ()) -> 
         km = sum(tally.driven_km() for tally in devices[len(elsewhere) :])
         fleet = DeviceTally.sum(devices)
         rates = replace(_estimated(summed, km, rates), false_per_km=fleet_false_per_km(fleet))
-        rates = replace(rates, devices=device_rates(fleet, rates))
+        # Two rattling phones would bear each other out, so the first round doubts them.
+        judged = fleet if turn else fleet.with_excess_as_false()
+        rates = replace(rates, devices=device_rates(judged, rates))
     return rates
 
 
@@ -84,6 +86,7 @@ def _tally(fused: Fused, true: Floats, false: Floats, residuals: Residuals) -> _
 
     driven = (weighed.met & passes.tracked)[:, None]
     chances = total(passes.candidate, passes.chances * driven, size)
+    chances[:, 1::2] = chances[:, ::2]  # the other lane is taken to be as busy
     real_types = types * (verdicts.real * inside)[:, None]
     hit_types = types[passes.candidate[hits.pass_]] * true[hits.sighting, None]
     tracked = passes.tracked[hits.pass_, None]

@@ -75,7 +75,7 @@ def passes_of(
     chances = np.zeros((len(first), CHANNELS))
     for source, chance in ((MOTION, felt), (VISION, seen)):
         able = np.flatnonzero(chance)
-        chances[pass_of[able], 2 * source + driven.opposite[able]] = chance[able]
+        chances[pass_of[able], 2 * source] = chance[able]
     tracked = np.zeros(len(first), bool)
     tracked[pass_of[: len(driven)]] = True
     hit_pass, source = pass_of[len(driven) :], sightings.source[row]
@@ -105,11 +105,13 @@ def _driven(
     candidate, step, time_ms = passing(steps, candidates.place, sigma_m)
     lane, travel = candidates.direction[candidate], steps.direction[step]
     cosine = alignment(lane, travel)
-    kept = np.flatnonzero((np.abs(cosine) > ALIGNED) & (steps.sensors[step] > 0))
+    # Many a site cannot be noticed from the other lane, so silence there says nothing.
+    kept = np.flatnonzero((cosine > ALIGNED) & (steps.sensors[step] > 0))
     worth = np.where((lane[kept] == 0) | (travel[kept] == 0), UNKNOWN_LANE, 1)
     step = step[kept]
+    opposite = np.zeros(len(kept), bool)
     moments = _Moments(
-        candidate[kept], steps.device[step], steps.trip[step], time_ms[kept], cosine[kept] < 0
+        candidate[kept], steps.device[step], steps.trip[step], time_ms[kept], opposite
     )
     fast = steps.length_m * 1000 > FELT_ABOVE_MPS * steps.duration_ms
     feels = (steps.sensors >> MOTION & fast)[step] * ~_was_warned(moments, warned)

@@ -39,7 +39,7 @@ class DeviceRates(NamedTuple):
 
 
 def _starting_hit_rates() -> Floats:
-    rates = np.tile([0.4, 0.04, 0.4, 0.15, 0.5, 0.5], (TYPES, 1))
+    rates = np.tile([0.4, 0.01, 0.4, 0.15, 0.5, 0.5], (TYPES, 1))
     for name in ("longitudinal_crack", "crack"):
         rates[DAMAGE_TYPES.index(name), :2] /= 2  # a wheel may run beside it, or along it
     rates[DAMAGE_TYPES.index("bump"), 2:4] /= 4  # few cameras are taught bumps

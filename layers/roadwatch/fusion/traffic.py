@@ -6,7 +6,7 @@ times, so they can doubt that a site ever was, but never call it repaired.
 
 import numpy as np
 
-from roadwatch.fusion.arrays import Floats, changes, order_by, place_in_group, total
+from roadwatch.fusion.arrays import Floats, changes, order_by, place_in_group, since_previous, total
 from roadwatch.fusion.candidates import ALIGNED, Candidates, Claims, alignment, pairs_within
 from roadwatch.fusion.rates import LEVEL_OF, MOTION, PERSON, VISION, Rates
 from roadwatch.fusion.sightings import Sightings
@@ -15,9 +15,10 @@ from roadwatch.times import MINUTE_MS
 ALONG_M = 100.0  # traffic is taken to be the same this far each way
 ACROSS_M = 15.0
 _CATCHMENT_M = 20.0  # of road, from which one candidate gathers false alarms
+_COMPANY_M = 40.0  # a pass that reports twice this near has met a bad road, or rattles
 _MAY_BE_DAMAGE = 3
 _ROUNDS = 3
-# Traffic turns off, and the halo ends. Chosen on simulated towns, where 2 to 4 do about as well.
+# Traffic turns off, and the halo ends. Chosen on simulated towns, where 3 to 5 do as well.
 _UNDERCOUNT = 3.0
 # Some sites were there for only part of the time, and so met fewer passes.
 _CHANGED, _PART_OF_THE_TIME = 0.05, 0.4
@@ -32,7 +33,7 @@ def untracked_silence(
     claims = claims.take(tells[claims.sighting])
     if not len(claims):
         return np.zeros((size, len(LEVEL_OF)))
-    strays = _strays_around(candidates, _passes_that_reported(claims, sightings, size))
+    strays = _strays_around(candidates, *_passes_that_reported(candidates, claims, sightings))
     passes = _UNDERCOUNT * strays / (2 * ALONG_M / 1000 * rates.false_per_km[sensors])
     either_lane = rates.miss_cost.reshape(-1, 2, len(LEVEL_OF)).mean(axis=1)[sensors]
     # Few strays say little, so the chance is a mean over all the traffic that they allow.
@@ -43,30 +44,37 @@ def untracked_silence(
     return np.asarray(-np.logaddexp(whole + np.log1p(-_CHANGED), part + np.log(_CHANGED)))
 
 
-def _passes_that_reported(claims: Claims, sightings: Sightings, size: int) -> Floats:
-    """[candidate, sensor]"""
-    own = sightings.take(claims.sighting)
-    keys = (claims.candidate, own.source, own.witness, own.time_ms // MINUTE_MS)
-    order = order_by(*keys)
-    once = order[changes(*(key[order] for key in keys))]
-    return total(claims.candidate[once], np.eye(2)[own.source[once]], size)
+def _passes_that_reported(
+    candidates: Candidates, claims: Claims, sightings: Sightings
+) -> tuple[Floats, Floats]:
+    """How many at each candidate; and by sensor, those that reported nothing else near it."""
+    own, size = sightings.take(claims.sighting), len(candidates)
+    order = order_by(own.source, own.witness, own.time_ms, claims.candidate)
+    own, candidate = own.take(order), claims.candidate[order]
+    same_pass = ~changes(own.source, own.witness) & (since_previous(own.time_ms) < MINUTE_MS)
+    once = ~same_pass | changes(candidate)
+    follows = (same_pass & (np.abs(since_previous(own.place)) < _COMPANY_M))[once]
+    alone = ~follows & ~np.roll(follows, -1)
+    by_sensor = np.eye(2)[own.source[once]] * alone[:, None]
+    return total(candidate, once, size), total(candidate[once], by_sensor, size)
 
 
-def _strays_around(candidates: Candidates, counts: Floats) -> Floats:
-    """[candidate, sensor]: the reports on its road that gather no more than chance would have."""
+def _strays_around(candidates: Candidates, counts: Floats, lone: Floats) -> Floats:
+    """[candidate, sensor]: the lone reports on its road that gather no more than chance would have."""
     place, direction = candidates.place, candidates.direction
     own, other = pairs_within(place, place, ALONG_M)
     same_road = np.abs(((place[other] - place[own]) * direction[own].conj()).imag) < ACROSS_M
     same_road &= np.abs(alignment(direction[own], direction[other])) > ALIGNED
     own, other = own[same_road & (own != other)], other[same_road & (own != other)]
 
-    size, gathered = len(counts), counts.sum(axis=1)[other]
+    size, gathered = len(counts), counts[other]
     # The first guess at what chance gathers passes over the few neighbours that may be damage.
     order = order_by(own, -gathered.astype(int))
     next_after = order[place_in_group(changes(own[order])) == _MAY_BE_DAMAGE]
     usual = total(own[next_after], gathered[next_after], size)
+    # Chance is uneven: where no neighbour has gathered little, they are a row of holes.
+    uneven = total(own, gathered <= np.maximum(usual * 0.7, 2)[own], size) > 0
     for _ in range(_ROUNDS):
-        by_chance = gathered <= (2 + usual + 3 * np.sqrt(usual))[own]
-        strays: Floats = total(own[by_chance], counts[other[by_chance]], size)
-        usual = strays.sum(axis=1) * _CATCHMENT_M / (2 * ALONG_M)
-    return strays
+        by_chance = uneven[own] & (gathered <= (2 + usual + 3 * np.sqrt(usual))[own])
+        usual = total(own, gathered * by_chance, size) * _CATCHMENT_M / (2 * ALONG_M)
+    return total(own[by_chance], lone[other[by_chance]], size)
