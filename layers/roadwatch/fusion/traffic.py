@@ -60,7 +60,7 @@ def _passes_that_reported(
 
 
 def _strays_around(candidates: Candidates, counts: Floats, lone: Floats) -> Floats:
-    """[candidate, sensor]: the lone reports on its road that gather no more than chance would have."""
+    """[candidate, sensor]: the lone reports on its road that chance would explain."""
     place, direction = candidates.place, candidates.direction
     own, other = pairs_within(place, place, ALONG_M)
     same_road = np.abs(((place[other] - place[own]) * direction[own].conj()).imag) < ACROSS_M
