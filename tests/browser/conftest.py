@@ -42,14 +42,17 @@ def open_map(browser, sqlite_town):
     """Gives a page on `sqlite_town`, signed in by a link unless `key` says otherwise.
 
     The test fails if a page throws, breaks its content security policy or calls another host.
+    With no GPU each pixel is dear, so only a test that reads colours needs a `scale` of 1.
     """
     faults = []
 
-    def open_page(view="", key=None, size=(1200, 640), before=None, **settings):
+    def open_page(view="", key=None, size=(1200, 640), scale=0.5, before=None, **settings):
         town = replace(sqlite_town, settings=sqlite_town.settings.model_copy(update=settings))
         url = stack.enter_context(serving(town))
         screen = {"width": size[0], "height": size[1]}
-        context = browser.new_context(viewport=screen, locale="en-GB", reduced_motion="reduce")
+        context = browser.new_context(
+            viewport=screen, device_scale_factor=scale, locale="en-GB", reduced_motion="reduce"
+        )
         page = stack.enter_context(context).new_page()
         page.set_default_timeout(60_000)
         allowed = (url, "blob:", "data:", town.settings.basemap.rpartition("/")[0] or url)

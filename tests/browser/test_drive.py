@@ -92,7 +92,7 @@ def test_a_hole_felt_offline_is_sent_once_mapped_and_warned_of(
     expect(panel(page).locator("header")).to_contain_text("Confirmed")
     page.close()
 
-    second = open_phone(start_s=START_S + 1000, service_workers="block")
+    second = open_phone(start_s=START_S + 1000, models=False, service_workers="block")
     eventually(lambda: second.stored("areas"))
     second.tap("Start")
     second.context.set_offline(True)
@@ -139,7 +139,7 @@ def test_trip_ends_and_zones_stay_on_the_phone_and_the_rest_can_be_deleted(
     sqlite_town, open_phone, monkeypatch
 ):
     batches = listen_to_batches(monkeypatch)
-    phone = open_phone(service_workers="block")
+    phone = open_phone(models=False, service_workers="block")
     phone.tap("Privacy")
     phone.tap("Add a zone")
     phone.page.get_by_label("Name").fill("<b>School</b>")
@@ -176,7 +176,7 @@ def test_trip_ends_and_zones_stay_on_the_phone_and_the_rest_can_be_deleted(
 
 
 def test_each_trouble_is_said_in_plain_words(sqlite_town, open_phone):
-    phone = open_phone("not-an-invite", service_workers="block")
+    phone = open_phone("not-an-invite", models=False, service_workers="block")
     phone.shows("That invite does not work")
     assert serious_findings(phone.page) == []
     link = f"https://roads.example/drive/#invite={access.add_invite(sqlite_town).code}"
@@ -184,18 +184,22 @@ def test_each_trouble_is_said_in_plain_words(sqlite_town, open_phone):
     phone.tap("Join")
     phone.tap("Settings")
     assert serious_findings(phone.page) == []
+    phone.page.evaluate("void (navigator.clipboard.writeText = async (text) => (copied = text))")
+    phone.tap("Copy the push address")
+    token = phone.page.evaluate("copied").partition("/v1/sensor-logger?token=")[2]
+    assert access.authenticate(sqlite_town, token).role == "device"
     phone.tap("Close")
     phone.tap("Start")
+    phone.shows("Pothole detection is not running")
     phone.replay([*along_street(0, 100), [START_S + 30]])
     phone.shows("No GPS signal")
     phone.shows("No motion sensor is answering")
     assert serious_findings(phone.page) == []
 
-    drive = drive_north(seconds=150, holes_s=())
     phone.set_hidden(True)
     phone.replay([[START_S + 40]])
     phone.set_hidden(False)
-    phone.replay(between(drive, 40, 42))
+    phone.replay(drive_north(seconds=1, holes_s=(), start_s=START_S + 40))
     phone.shows("Nothing was recorded while you were away")
     assert phone.page.evaluate("wakeLocks.map(lock => lock.released)") == [True, False]
 

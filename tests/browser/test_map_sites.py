@@ -1,5 +1,4 @@
 import csv
-import json
 import random
 import re
 from datetime import UTC, datetime, timedelta
@@ -9,7 +8,7 @@ from playwright.sync_api import expect
 
 from roadwatch.local.direct import DirectClient
 from roadwatch.segments import Stretch
-from roadwatch.service import access
+from roadwatch.service import access, map_roads
 from roadwatch.service.fuse import refresh_all
 from roadwatch.service.segments import add_stretches
 from roadwatch.store import sites
@@ -23,7 +22,8 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.xdist_group("browser")
 
 HERE = "at=17,52.1,4.3"
-DARK_RED, DARK_GREEN, GROUND = "#a3121b", "#17703c", "#eef1f4"
+DARK_RED, DARK_GREEN, GROUND, LAND = "#a3121b", "#17703c", "#eef1f4", "#123456"
+BASEMAP = "http://127.0.0.1:1/style.json"  # never called: each test answers for it
 MARKUP = '<img src=x onerror="alert(1)"><b>Mill Lane</b>'
 
 
@@ -33,18 +33,17 @@ def new_phone(town):
     return phone
 
 
-def test_a_click_on_a_star_shows_the_top_three_types(sqlite_town, open_map):
+def test_a_click_on_a_star_over_the_basemap_shows_the_top_three_types(sqlite_town, open_map):
     kinds = [("pothole", 0.9)] * 24 + [("alligator_crack", 0.6)] * 6 + [("bump", 0.5)] * 3
     for kind, confidence in kinds:
         report = {"lat": 52.1, "lon": 4.3, "type": kind, "confidence": confidence}
         new_phone(sqlite_town).post_reports([report])
     refresh_all(sqlite_town)
-    page = open_map()
+    page = open_map(HERE, scale=1, basemap=BASEMAP, before=serve_basemap)
     drawn(page)
     assert "key=" not in page.url
-
-    page.goto(page.url.partition("#")[0] + f"#{HERE}")
-    eventually(lambda: colour_at(page) != GROUND)
+    eventually(lambda: colour_at(page, 60) == LAND)
+    assert colour_at(page, 0, -11) != LAND
     page.mouse.click(*middle(page))
     expect(panel(page).locator(".types li")).to_have_text(
         [
@@ -61,7 +60,7 @@ def test_a_click_on_a_star_shows_the_top_three_types(sqlite_town, open_map):
 def test_shape_tells_the_type_and_sites_outlive_the_basemap(sqlite_town, open_map):
     add_site(sqlite_town, severity=5)
     add_site(sqlite_town, severity=1, type_1="alligator_crack", lon=4.3 + 100 * 360 / 512 / 2**17)
-    page = open_map(HERE, basemap="http://127.0.0.1:1/style.json", before=refuse_basemap)
+    page = open_map(HERE, scale=1, basemap=BASEMAP, before=refuse_basemap)
     expect(page.get_by_text("The basemap cannot be loaded")).to_be_visible()
     drawn(page)
     # A star has a tip above its middle and no corner. A square, 100 pixels on, is the opposite.
@@ -73,19 +72,11 @@ def refuse_basemap(page):
     page.route("**/style.json", lambda route: route.abort())
 
 
-def test_a_basemap_lies_under_the_sites(sqlite_town, open_map):
-    add_site(sqlite_town, severity=5)
-    land = {"id": "land", "type": "background", "paint": {"background-color": "#123456"}}
-    style = json.dumps({"version": 8, "sources": {}, "layers": [land]})
-
-    def serve_style(page):
-        headers = {"Access-Control-Allow-Origin": "*"}
-        page.route("**/style.json", lambda route: route.fulfill(body=style, headers=headers))
-
-    page = open_map(HERE, basemap="http://127.0.0.1:1/style.json", before=serve_style)
-    drawn(page)
-    eventually(lambda: colour_at(page, 60) == "#123456")
-    assert colour_at(page, 0, -11) == DARK_RED
+def serve_basemap(page):
+    land = {"id": "land", "type": "background", "paint": {"background-color": LAND}}
+    style = {"version": 8, "sources": {}, "layers": [land]}
+    headers = {"Access-Control-Allow-Origin": "*"}
+    page.route("**/style.json", lambda route: route.fulfill(json=style, headers=headers))
 
 
 def test_an_engineer_filters_schedules_downloads_and_repairs(sqlite_town, open_map):
@@ -161,7 +152,7 @@ def test_many_sites_are_rings_until_a_link_leads_to_one(sqlite_town, open_map):
     expect(page.locator(".legend")).to_contain_text("Groups")
 
 
-def test_layers_show_roughness_pavement_and_where_nobody_drove(sqlite_town, open_map):
+def test_layers_show_roughness_pavement_and_where_nobody_drove(sqlite_town, open_map, monkeypatch):
     start = datetime.now(UTC) - timedelta(hours=1)
     track = [
         {"time": (start + timedelta(seconds=s)).isoformat(), "lat": 52.0991 + s / 1e4, "lon": 4.3}
@@ -175,7 +166,7 @@ def test_layers_show_roughness_pavement_and_where_nobody_drove(sqlite_town, open
         add_stretches(db, "pavement", 1, [Stretch(0, 9000, path, paved)])
     refresh_all(sqlite_town)
 
-    page = open_map("at=14,52.1,4.3&layer=roughness")
+    page = open_map("at=14,52.1,4.3&layer=roughness", scale=1)
     eventually(lambda: colour_at(page) == "#5d2490")
     page.mouse.click(*middle(page))
     expect(page.get_by_text("Poor: IRI about 5.0 m/km")).to_be_visible()
@@ -186,6 +177,10 @@ def test_layers_show_roughness_pavement_and_where_nobody_drove(sqlite_town, open
     eventually(lambda: len({colour_at(page, right) for right in (300, 302, 304, 306)}) > 1)
     driven = {colour_at(page, right) for right in (-9, -7, -5)} | {colour_at(page, 0, -25)}
     assert GROUND not in driven
+
+    monkeypatch.setattr(map_roads, "MAX_LINES", 0)
+    page.get_by_label("Roughness").check()
+    expect(page.get_by_text("Each square shows what most of its road is like")).to_be_visible()
 
 
 def test_a_failing_server_is_named_and_recovered_from(sqlite_town, open_map):

@@ -10,7 +10,7 @@ from roadwatch.service import ingest
 from tests.support import drives
 from tests.support.waiting import eventually
 
-PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "locale": "en-IE"}
+PHONE = {"viewport": {"width": 390, "height": 780}, "device_scale_factor": 0.5, "locale": "en-IE"}
 REPLAY = Path(__file__).with_name("replay.js")
 MOTION = ("ax", "ay", "az", "gx", "gy", "gz")
 START_S = int(time.time()) - 7200  # recent, since evidence fades
@@ -66,9 +66,14 @@ def write_camera_file(path, picture):
 
 
 class Phone:
-    def __init__(self, browser, url, invite, start_s=START_S, replayed=True, **options):
+    def __init__(
+        self, browser, url, invite, start_s=START_S, replayed=True, models=True, **options
+    ):
+        """Without `models` it cannot fetch their runtime, which saves a test that needs none."""
         self.context = browser.new_context(**PHONE | options)
         self.context.set_default_timeout(60_000)
+        if not models:
+            self.context.route("**/*.wasm", lambda route: route.abort())
         if replayed:
             self.context.add_init_script(f"START_MS = {start_s * 1000};{REPLAY.read_text()}")
         self.page = self.context.new_page()
