@@ -99,6 +99,13 @@ def test_a_phone_moved_mid_drive_gives_no_event_and_goes_on_working(has_gyro, pu
     assert times_s(analyse(columns, accel, gyro)) == pytest.approx([10, 45], abs=0.1)
 
 
+@pytest.mark.parametrize(("speed_mps", "step_mps2"), [(1.3, 4), (2.7, 25)])
+def test_a_phone_carried_on_foot_gives_no_event(speed_mps, step_mps2):
+    columns = drive(holes_s=[20, 40], speed_mps=speed_mps)
+    columns["az"] += step_mps2 * (np.cos(np.pi * 2.3 * (columns["time"] - START_S)) ** 4 - 3 / 8)
+    assert analyse(columns).events == []
+
+
 def test_the_tap_that_starts_or_stops_a_recording_is_no_event():
     assert analyse(drive(holes_s=[0.05, 59.8])).events == []
 

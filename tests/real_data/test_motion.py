@@ -10,7 +10,7 @@ from roadwatch.models import model_path
 from roadwatch.motion.depth_line import fit_depth_line
 from roadwatch.motion.profile import profile_iri
 from training.motion import drives
-from training.motion.evaluate import score_drives
+from training.motion.evaluate import score_drives, smooth_road
 
 
 @pytest.fixture
@@ -61,6 +61,11 @@ def test_the_other_exports_are_refused_with_the_cause(motion, pattern, cause):
         roadwatch.analyze(export(motion, pattern))
 
 
+@pytest.mark.parametrize("pattern", ["android_comma", "iOS_device", "ios_2022", "android_no_gps"])
+def test_a_walk_a_run_and_a_phone_in_the_hand_give_no_event(motion, pattern):
+    assert roadwatch.analyze(export(motion, pattern)).events == []
+
+
 @pytest.mark.parametrize("segment_m", ["20", "100"])
 @pytest.mark.parametrize("name", ["profile_1", "profile_2"])
 def test_a_profiles_iri_matches_the_reference(motion, name, segment_m):
@@ -72,11 +77,12 @@ def test_a_profiles_iri_matches_the_reference(motion, name, segment_m):
     assert found == pytest.approx(rows[:, 2], abs=0.01)
 
 
-def test_hungarys_rough_roads_rank_above_its_fair_ones(motion):
-    table = score_drives(drives.hungary(motion), model_path("motion.onnx"))
+def test_hungarys_rough_roads_rank_above_its_fair_ones_and_a_smooth_one_is_quiet(motion):
+    hungary = drives.hungary(motion)
+    table = score_drives([*hungary, smooth_road(hungary)], model_path("motion.onnx"))
     assert table["rough above fair, AUC"]["IRI"] >= table["rough above fair, AUC"]["RMS"]
-    assert table["test_00"]["events per km"] < 1.5
-    assert 1 < table["test_00"]["median IRI"] < 3
+    assert table["simulated smooth road"]["events per km"] <= 1
+    assert 1 < table["simulated smooth road"]["median IRI"] < 3
 
 
 def test_chihuahuas_jolts_earn_no_depth_line(motion):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score, roc_auc_score
 
-from roadwatch.motion.analysis import analyze_recording
+from roadwatch.motion.analysis import Analysis, analyze_recording
 from roadwatch.motion.recording import GRAVITY_MPS2
 from training.motion import scores
 from training.motion.drives import Drive, Snippet, splice
@@ -30,6 +30,7 @@ class HeldOut:
 def score_folds(folds: Sequence[HeldOut], models: Sequence[Path]) -> dict[str, Any]:
     verdicts: list[scores.Verdict] = []
     flags: dict[str, list[scores.Flags]] = {"Pittsburgh F1": [], "own drives F1": []}
+    per_km = {}
     for fold, model in zip(folds, models, strict=True):
         if fold.snippets:
             drive, order = scores.vehicle_drive(fold.snippets)
@@ -37,14 +38,19 @@ def score_folds(folds: Sequence[HeldOut], models: Sequence[Path]) -> dict[str, A
             verdicts += scores.snippet_verdicts(drive, order, events)
         for found, drives in zip(flags.values(), (fold.laps, fold.own), strict=True):
             for drive in drives:
-                events = analyze_recording(drive.recording, model).events
-                found.append(scores.lap_flags(drive, events))
+                analysis = analyze_recording(drive.recording, model)
+                found.append(scores.lap_flags(drive, analysis.events))
+                per_km[drive.name] = _events_per_km(analysis)
     table: dict[str, Any] = {
         name: f1_score(*np.hstack(each)) for name, each in flags.items() if each
     }
     if verdicts:
         table = scores.snippet_scores(verdicts) | table | {"confidence": _reliability(verdicts)}
-    return table
+    return table | {"events per km": per_km}
+
+
+def _events_per_km(found: Analysis) -> float | None:
+    return 1000 * len(found.events) / found.distance_m if found.distance_m else None
 
 
 def _reliability(verdicts: list[scores.Verdict]) -> list[dict[str, float]]:
@@ -77,7 +83,7 @@ def score_drives(drives: Sequence[Drive], model: Path) -> dict[str, Any]:
     for drive in drives:
         found, accel = analyze_recording(drive.recording, model), drive.recording.accel
         table[drive.name] = {
-            "events per km": 1000 * len(found.events) / (found.distance_m or np.nan),
+            "events per km": _events_per_km(found),
             "median IRI": np.median([each.iri_m_per_km for each in found.roughness]),
         }
         for each in found.roughness if drive.name.startswith("rsq_") else ():

@@ -24,6 +24,7 @@ SURELY_MOVING_MPS = 2.5
 # Body motion above a parked car's, engine running, and below that on the smoothest road.
 ROLLING_RMS_MPS2 = 0.06
 WALKING_RMS_MPS2 = 0.6  # nothing on wheels keeps this up at a walking pace
+RUNNING_RMS_MPS2 = 4.0  # nor this for 8 s, at any pace
 # Braking at 0.4 g seems to tilt the phone by 22 degrees, and a roundabout to swing it by 40.
 HANDLED_LEAN_DEG = 30.0
 HANDLED_SWING_DEG = 45.0
@@ -100,7 +101,8 @@ def _moving(vertical: Tensor, speed: Tensor) -> Tensor:
     shaken = torch.maximum(shifted(sway, -45), shifted(sway, 45)) > WALKING_RMS_MPS2**2
     walking = shaken & (max_over(speed, 61) < SURELY_MOVING_MPS)
     creeping = (speed >= SLOWEST_MPS) & ~walking
-    return (speed >= SURELY_MOVING_MPS) | (rolling & ((speed < 0) | creeping))
+    running = mean_over(sway, 81) > RUNNING_RMS_MPS2**2
+    return ~running & ((speed >= SURELY_MOVING_MPS) | (rolling & ((speed < 0) | creeping)))
 
 
 def _handled(frames: Tensor, up: Tensor, rotation: Tensor) -> Tensor:
