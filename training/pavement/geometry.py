@@ -31,10 +31,10 @@ def rendered_widths(pipeline: Pipeline, scenes: int = 100, seed: int = 1) -> Ite
         widths = {
             "true mask, depth": span.width_m,
             "true mask, height and pitch": measure(way, scene.camera(mounted=True))[0].width_m,
-            "network's mask, depth": pipeline.assess(
-                painted(view, random), depth_m, scene.camera()
-            ).width_m,
         }
+        for grass, grain in (("smooth", 0.08), ("coarse", 0.25)):
+            found = pipeline.assess(painted(view, random, grain), depth_m, scene.camera())
+            widths[f"network's mask, depth, {grass} grass"] = found.width_m
         for given, width_m in widths.items():
             errors.setdefault(given, []).append(abs((width_m or np.nan) / scene.width_m - 1))
     for given, all_errors in errors.items():

@@ -19,6 +19,8 @@ BACKBONE = "mobilenetv3_large_100.ra_in1k"
 STRIDE = 4  # pixels of the picture to one of the output
 ATROUS_RATES = (1, 3, 6)  # at stride 32, so 3 and 6 reach as far as the paper's 6 and 12
 WIDE, NARROW = 64, 32
+# Only one set has unpaved roads, so the network leans away from them. This doubles their odds.
+SURFACE_ODDS = torch.tensor([2.0 if surface == "unpaved" else 1.0 for surface in SURFACES])
 
 
 def _enlarged(features: Tensor, times: int = 2) -> Tensor:
@@ -63,6 +65,7 @@ class Shipped(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         way, surface, damage = self.network(brightened(image.permute(2, 0, 1)[None].float()))
+        surface = surface + SURFACE_ODDS.log()[:, None, None]
         return way[0, 0].sigmoid(), surface[0].softmax(0), damage[0].softmax(0)
 
 

@@ -133,11 +133,11 @@ def sensed(depth_m: Floats, random: Generator, holes: float = 0.15) -> Floats:
     return np.asarray(seen, np.float32)
 
 
-def painted(view: View, random: Generator) -> NDArray[np.uint8]:
+def painted(view: View, random: Generator, grass_grain: float = 0.08) -> NDArray[np.uint8]:
     """A plain picture of the view: grainy asphalt between grass, under a clear sky."""
     shape = view.way.shape
     grain = (_ripples(shape, 2, random) + _ripples(shape, 6, random) / 2)[..., None]
-    picture = np.array([70, 105, 45]) * (1 + 0.25 * grain)
+    picture = np.array([70, 105, 45]) * (1 + grass_grain * grain)
     picture[np.isnan(view.depth_m)] = (165, 195, 235)
     picture[view.way] = (np.array([105, 105, 110]) * (1 + 0.04 * grain))[view.way]
     picture[view.standing] = (150, 30, 40)

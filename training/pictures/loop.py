@@ -118,6 +118,7 @@ def fit(
                 reported_s = spent_s
             print(line, file=sys.stderr, flush=True)
             saved_s, losses = spent_s, []
+    torch.set_flush_denormal(False)
     return average
 
 
