@@ -41,7 +41,7 @@ def _labelled(drive: Drive) -> Iterator[Examples]:
     for run in runs(drive.recording):
         samples = torch.from_numpy(model_input(drive.recording, run, 0, run.length))
         jolts = find_jolts(reorient(samples), torch.tensor([run.rate_hz]))
-        time_s, peak = run.start_s + jolts.index.numpy() / GRID_HZ, jolts.peak.numpy()
+        time_s, peak = run.start_s + jolts.sample.numpy() / GRID_HZ, jolts.peak.numpy()
         label = np.where(peak > 0, 0, -1)
         damage = [mark for mark in drive.marks if mark.label != "sound"]
         for mark in damage:

@@ -44,7 +44,7 @@ def one_for_each_hole(jolts: Jolts, probability: Tensor) -> Tensor:
     likely = (1 - probability[:, 0] >= LEAST_PROBABILITY) & (jolts.peak > 0)
     speed = torch.where(jolts.speed < 0, USUAL_SPEED_MPS, jolts.speed).clamp(min=1.6)
     reach = (WHEELBASE_M / speed + SETTLING_S) * GRID_HZ
-    index, order = jolts.index.float(), torch.arange(jolts.index.shape[0])
+    index, order = jolts.sample.float(), torch.arange(jolts.sample.shape[0])
     near = ((index[:, None] - index).abs() <= torch.minimum(reach[:, None], reach)) & likely
     level, above = jolts.peak == jolts.peak[:, None], jolts.peak > jolts.peak[:, None]
     beaten = (near & (above | (level & (order < order[:, None])))).float().sum(1) > 0

@@ -42,7 +42,7 @@ class Ride(NamedTuple):
 
 
 class Jolts(NamedTuple):
-    index: Tensor  # [N] on the grid
+    sample: Tensor  # [N] on the grid
     peak: Tensor  # [N] m/s2
     speed: Tensor  # [N]
     windows: Tensor  # [N, 4, WINDOW / 2] at 50 Hz: vertical, then horizontal

@@ -40,7 +40,7 @@ class Vehicle:
     def random(cls, random: Generator) -> Self:
         def resonance() -> Spectrum:
             natural, damping = 2 * np.pi * spread(random, 9, 45), random.uniform(0.12, 0.6)
-            return natural**2 / (_S**2 + 2 * damping * natural * _S + natural**2)
+            return np.asarray(natural**2 / (_S**2 + 2 * damping * natural * _S + natural**2))
 
         def axle() -> Spectrum:
             bounce, hop = 2 * np.pi * spread(random, 1.1, 2.3), 2 * np.pi * random.uniform(9, 14)

@@ -1,5 +1,6 @@
 """`roadwatch analyze`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -62,7 +63,7 @@ def analyze(
     if as_json:
         return print_json(found.as_json())
     print(_summary(found))
-    tables = {
+    tables: dict[str, Sequence[object]] = {
         "elapsed_s type confidence peak_accel_mps2 speed_mps lat lon time": found.events,
         "elapsed_s length_m iri_m_per_km grade speed_mps lat lon": found.roughness,
     }

@@ -47,7 +47,7 @@ def fit_depth_line(jolts_mps2: Sequence[float], depths_cm: Sequence[float]) -> D
         sites=count,
         line_error_cm=round(fmean(by_line), 2),
         constant_error_cm=round(fmean(by_constant), 2),
-        verdict="the jolt does not clearly predict depth better than a constant: depths stay unknown",
+        verdict="the line does not clearly beat a constant: depths stay unknown",
     )
     if slope > 0 and fmean(gains) > STANDARD_ERRORS * stdev(gains) / math.sqrt(count):
         fit.verdict = "the line beats a constant on held-out sites: depths are estimated"

@@ -45,7 +45,7 @@ def profile_iri(distance_m: Floats, height_m: Floats, edges_m: Floats) -> Floats
         states[step] = state = target + (state - target) * decay
     stroke = np.abs((states @ (modes[0] - modes[2])).real) * step_m
     travel_m = np.r_[0, np.cumsum(stroke)][np.searchsorted(along_m, edges_m)]
-    return 1000 * np.diff(travel_m) / np.diff(edges_m)
+    return np.asarray(1000 * np.diff(travel_m) / np.diff(edges_m))
 
 
 def _under_the_tyre(distance_m: Floats, height_m: Floats) -> Floats:

@@ -32,6 +32,8 @@ class RecordingOptions(ReadOptions, frozen=True):
     @classmethod
     def _is_a_zone(cls, name: str | None) -> str | None:
         try:
-            return name and parse_zone(name) and name
+            if name:
+                parse_zone(name)
         except BadInput as error:
             raise ValueError(str(error)) from None
+        return name

@@ -91,7 +91,7 @@ def _clock_of(time_s: Floats, met: set[Clock]) -> tuple[Clock, Floats]:
     present = time_s[np.isfinite(time_s)]
     if not len(present):
         return "elapsed", time_s
-    clock = next(iter(met), "elapsed")
+    clock: Clock = min(met) if met else "elapsed"
     if not met and (ticks_per_s := unix_ticks_per_s(float(present[len(present) // 2]))):
         return "unix", time_s / ticks_per_s
     if clock == "day":
