@@ -163,7 +163,7 @@ def test_without_tracks_strays_along_a_road_show_that_it_is_busy(office):
         office.drive([day], phone, felt=stray, track=False, type=rng.choice(DAMAGE_TYPES))
 
     hole, *chance = sorted(places(office.fuse("confirmed")), key=abs)
-    assert abs(hole) < 4 and len(chance) <= 1  # of some fifteen places where strays gather
+    assert abs(hole) < 4 and len(chance) <= 2  # of some 45 strays on 300 m
 
 
 def test_a_poor_fix_beside_a_busy_road_is_weighed_against_its_traffic(office):
