@@ -7,6 +7,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from bench.ingest import made_up_batch
 from bench.timing import data_folder, paired, table
@@ -50,11 +51,12 @@ def page_rows(name: str, small: Town, large: Town) -> list[dict[str, object]]:
         "in a street": {"bbox": "4,52,4.004,52.002"},
         "with a filter that few match": {"status": "dismissed"},
     }.items():
-        calls = {
-            size: partial(DirectClient(town).call, "GET", "/v1/sites", limit=PAGE, **query)
+        asked: dict[str, Any] = {"limit": PAGE, **query}
+        calls: dict[str, Any] = {
+            size: partial(DirectClient(town).call, "GET", "/v1/sites", **asked)
             for size, town in (("small", small), ("large", large))
         }
-        seconds = paired(9, **calls)  # type: ignore[arg-type]
+        seconds = paired(9, **calls)
         times = {"10,000 stored, ms": 1000 * seconds["small"], "1,000,000": 1000 * seconds["large"]}
         rows.append(
             {

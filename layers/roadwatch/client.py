@@ -113,7 +113,7 @@ class Client:
         except urllib3.exceptions.HTTPError:
             raise errors.Unavailable("the download was cut off") from None
 
-    def items(self, path: str, member: str, **query: object) -> Iterator[Any]:
+    def items(self, path: str, member: str, **query: Any) -> Iterator[Any]:
         """The list named `member` of each page."""
         page = self.call("GET", path, **query)
         yield from page[member]

@@ -74,8 +74,7 @@ def test_a_queue_that_is_behind_is_not_sent_the_same_work_again(aws, join, stree
     for _ in range(3):
         aws.tick(only="dispatch")
 
-    assert len(messages := aws.receive("clustering")) == 1
-    aws.deliver("clustering", messages)
+    assert len(aws.receive("clustering")) == 1
 
 
 def test_a_broken_message_fails_alone_and_ends_among_the_dead_letters(aws, join, street):

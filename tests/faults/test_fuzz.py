@@ -1,4 +1,4 @@
-"""Each parser, given a good file with bytes changed, gives a result or BadInput and nothing else."""
+"""Each parser, given a good file with bytes changed, gives a result or BadInput."""
 
 import gzip
 import json

@@ -4,7 +4,6 @@ import pytest
 from PIL import Image
 
 from roadwatch.segments import Stretch, segment_feature
-from roadwatch.service.job_runner import run_job
 from roadwatch.service.segments import add_stretches
 from roadwatch.store import access, segments
 

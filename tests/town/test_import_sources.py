@@ -15,7 +15,8 @@ LIST = "lat,lon,type,confidence\n52.1,4.3,pothole,0.9\n"
 
 def write_gpx(path, seconds):
     points = (
-        f'<trkpt lat="{LAT + s * 9e-5}" lon="{LON}"><time>{rfc3339(int(START_S + s) * 1000)}</time></trkpt>'
+        f'<trkpt lat="{LAT + s * 9e-5}" lon="{LON}">'
+        f"<time>{rfc3339(int(START_S + s) * 1000)}</time></trkpt>"
         for s in range(seconds + 1)
     )
     path.write_text(f"<gpx><trk><trkseg>{''.join(points)}</trkseg></trk></gpx>")

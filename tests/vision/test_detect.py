@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from roadwatch import detect
 from roadwatch.errors import BadInput
 from roadwatch.models import model_path
-from roadwatch import detect
 from roadwatch.vision.detector import Detector
 from tests.support.pictures import HOLE, SIZE, encoded, exif, road_picture, write_video
 

@@ -60,7 +60,7 @@ def read_sound_road(rtk_folder: Path) -> list[Example]:
 
 
 def _read_csv_set(folder: Path) -> list[Example]:
-    labels = defaultdict(list)
+    labels: dict[str, list[list[float]]] = defaultdict(list)
     for row in _rows(folder / "boxes.csv", "image", "class", *CORNERS):
         corners = [row[corner] for corner in CORNERS]
         labels[row["image"]] += _label(folder / "boxes.csv", row["class"], corners)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +40,7 @@ class Graph(nn.Module):
         # The same number of pixels, and so the same time, for any shape. Sides are multiples of 32.
         sides = 32 * (given * SIDE / (given[0] * given[1]).sqrt() / 32).round().clamp(4, 32)
         pixels = image.permute(2, 0, 1)[None, :3].float()
-        size = [sides.long()[0], sides.long()[1]]
+        size: Any = [sides.long()[0], sides.long()[1]]  # tensors, so that the trace keeps them free
         resized = functional.interpolate(pixels, size, mode="bilinear")
         boxes, logits, _ = decode(self.network(brightened(resized)))
 

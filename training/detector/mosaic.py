@@ -52,7 +52,7 @@ class Mosaics:
         return pixels, np.concatenate(boxes), cracks
 
     def _draw(self) -> Example:
-        return self.examples[np.searchsorted(self.cumulative, self.random.random())]
+        return self.examples[int(np.searchsorted(self.cumulative, self.random.random()))]
 
     def _layout(self) -> Iterator[tuple[Example, Tile]]:
         """Half of a dashboard view is sky, so two of them, stacked, teach twice as much."""

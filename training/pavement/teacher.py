@@ -28,7 +28,7 @@ SURE_OF_PICTURE = 0.6
 class Teacher:
     def __init__(self, drawn: list[Sample]) -> None:
         backbone = timm.create_model(BACKBONE, pretrained=True, dynamic_img_size=True)
-        self._backbone = backbone.eval().to(torch.bfloat16)
+        self._backbone: Any = backbone.eval().to(torch.bfloat16)
         random = np.random.default_rng(0)
         features, labels = [], []
         for sample in drawn:

@@ -49,8 +49,8 @@ def relit(picture: Pixels, random: Generator) -> Pixels:
     """The usual changes of light, and those that hide a surface: dappled shade, haze and grain."""
     seen = vary_lighting(picture, random)
     if random.random() < 0.2:
-        blotches = random.random(random.integers(3, 12, 2), np.float32)
-        blotches = cv2.resize(blotches, seen.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        coarse = random.random(random.integers(3, 12, 2), np.float32)
+        blotches = cv2.resize(coarse, seen.shape[1::-1], interpolation=cv2.INTER_CUBIC)
         light = 1 + random.uniform(-0.6, 0.4) * np.clip((blotches - 0.5) * 12, 0, 1)
         seen = cv2.convertScaleAbs(seen * light[..., None])
     if random.random() < 0.15:
@@ -80,7 +80,7 @@ def resurfaced(scene: Sample, material: Sample, random: Generator) -> Sample:
     along = np.broadcast_to(0.8 * (height - horizon) / nearness * texel, across.shape)
     places = np.dstack([across, along]).astype(np.float32)
     sharp, soft = (
-        cv2.remap(tile, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        cv2.remap(tile, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         for tile in (material.picture, cv2.GaussianBlur(material.picture, (0, 0), 3))
     )
     # Far away, many texels fall in one pixel, and a lens would average them.
@@ -100,7 +100,8 @@ def without_pavement(scene: Sample, random: Generator) -> Sample:
     above = int((scene.label[..., WAY] == 1).any(1).argmax())
     if above >= 64 and random.random() < 0.7:
         left = random.integers(max(1, scene.picture.shape[1] - above * 4 // 3))
-        picture = np.rot90(scene.picture[:above, left : left + above * 4 // 3], random.integers(4))
+        part = scene.picture[:above, left : left + above * 4 // 3]
+        picture = np.rot90(part, int(random.integers(4)))
     else:
         colour = random.uniform(0, 255) + random.normal(0, random.choice((0, 60)), 3)
         grain = random.normal(0, random.choice((0, 0, 60)), (288, 352, 3))

@@ -1,6 +1,6 @@
 """A pretrained timm network, arranged so that it fine-tunes quickly on a CPU."""
 
-from typing import Any
+from typing import Any, cast
 
 import timm
 import torch
@@ -26,7 +26,7 @@ class Backbone(nn.Module):
         pretrained: bool = True,
     ) -> None:
         super().__init__()
-        self.body: Any = timm.create_model(name, pretrained=pretrained, features_only=True)
+        self.body = cast(Any, timm.create_model(name, pretrained=pretrained, features_only=True))
         reductions = self.body.feature_info.reduction()
         self.wanted = [reductions.index(stride) for stride in strides]
         self.channels: list[int] = [self.body.feature_info.channels()[i] for i in self.wanted]

@@ -1,8 +1,8 @@
 """Decodes a picture once: upright, in RGB, and no larger than the models need."""
 
 import io
-import os
 import math
+import os
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path

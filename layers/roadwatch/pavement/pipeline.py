@@ -49,7 +49,7 @@ class Assessment:
 
     def as_json(self) -> dict[str, Any]:
         condition, steering = self.condition, self.steering
-        potholes = self.potholes and [asdict(p) | {"severity": p.severity} for p in self.potholes]
+        potholes = [asdict(p) | {"severity": p.severity} for p in self.potholes or ()]
         values = {
             "surface": self.surface,
             "condition": condition and condition.grade,
@@ -62,7 +62,7 @@ class Assessment:
             "width_reason": self.width_reason,
             "steering_left_deg": steering and steering.left_deg,
             "steering_right_deg": steering and steering.right_deg,
-            "potholes": potholes,
+            "potholes": None if self.potholes is None else potholes,
         }
         return {name: _rounded(value) for name, value in values.items()}
 

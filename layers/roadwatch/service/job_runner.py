@@ -131,7 +131,7 @@ def _record(town: Town, job_id: str, changes: dict[str, Any]) -> None:
 
 def _done(outcome: Outcome) -> dict[str, Any]:
     ended = {"status": "done", "error": None, "due_ms": None, "finished_ms": now_ms()}
-    return ended | to_jsonable_python(outcome, inf_nan_mode="null")  # type: ignore[no-any-return]
+    return ended | to_jsonable_python(outcome, inf_nan_mode="null")
 
 
 def _failed(cause: str) -> dict[str, Any]:

@@ -88,7 +88,8 @@ def _rows(layer: Layer, extent: list[float]) -> Iterator[list[Any]]:
             west, south, east, north = extent
             if not (west <= lon <= east and south <= lat <= north):
                 extent[:] = min(west, lon), min(south, lat), max(east, lon), max(north, lat)
-        row = [feature.get("id"), _GEOMETRY_START + geometry, *values(feature["properties"])]
+        row: list[Any] = [feature.get("id"), _GEOMETRY_START + geometry]
+        row += values(feature["properties"])
         for at in times:
             if row[at] and "." not in row[at]:
                 row[at] = f"{row[at][:-1]}.000Z"  # version 1.3 asks for the milliseconds

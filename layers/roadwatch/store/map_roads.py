@@ -12,7 +12,7 @@ from roadwatch.store.tables.motion import segments
 _column = segments.c
 
 
-def lines(db: Connection, layer: str, box: Box, most: int) -> list[Row[Any]] | None:
+def lines(db: Connection, layer: str, box: Box, most: int) -> list[Row[*tuple[Any, ...]]] | None:
     """The id, path and fused values of each segment, or None if there are more than `most`."""
     # Counted first, so that no path is parsed only to be thrown away.
     ids = _matching(select(_column.id).limit(most + 1), layer, box)
@@ -27,7 +27,7 @@ def lines(db: Connection, layer: str, box: Box, most: int) -> list[Row[Any]] | N
 
 def lengths(
     db: Connection, layer: str, box: Box, level: int, names: Sequence[str]
-) -> Iterator[Row[Any]]:
+) -> Iterator[Row[*tuple[Any, ...]]]:
     """The square `level` steps up, metres of road, and the values of `names` that they share."""
     square = _column.quad.bitwise_rshift(2 * level).label("square")
     values = [_column.fused[name].as_string().label(name) for name in names]
@@ -36,6 +36,8 @@ def lengths(
         yield from db.execute(query)
 
 
-def _matching(query: Select[Any], layer: str, box: Box) -> Iterator[Select[Any]]:
+def _matching(
+    query: Select[*tuple[Any, ...]], layer: str, box: Box
+) -> Iterator[Select[*tuple[Any, ...]]]:
     query = query.where(_column.layer == layer, _column.passes > 0, within(segments, box))
     return (query.where(_column.quad.between(*span)) for span in quad_ranges(box))

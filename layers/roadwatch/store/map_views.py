@@ -37,7 +37,9 @@ class Spread(NamedTuple):
     box: Box
 
 
-def matching(query: Select[Any], wanted: SiteFilter) -> Iterator[Select[Any]]:
+def matching(
+    query: Select[*tuple[Any, ...]], wanted: SiteFilter
+) -> Iterator[Select[*tuple[Any, ...]]]:
     """The query for each range of the index that may hold wanted sites."""
     query = query.where(*wanted.conditions())
     query = query.with_hint(sites, "FORCE INDEX (ix_sites_map)", "mysql")
@@ -47,10 +49,10 @@ def matching(query: Select[Any], wanted: SiteFilter) -> Iterator[Select[Any]]:
         yield query.where(_column.quad.between(first, last))
 
 
-def markers(db: Connection, wanted: SiteFilter, most: int) -> list[Row[Any]] | None:
+def markers(db: Connection, wanted: SiteFilter, most: int) -> list[Row[*tuple[Any, ...]]] | None:
     """What it takes to draw each site, or None if there are more than `most`."""
     drawn = select(*_column["id", "lon", "lat", "type_1", "status", "severity", "work"])
-    rows: list[Row[Any]] = []
+    rows: list[Row[*tuple[Any, ...]]] = []
     for query in matching(drawn, wanted):
         rows += db.execute(query.limit(most + 1 - len(rows))).all()
         if len(rows) > most:
@@ -70,7 +72,7 @@ def spreads(db: Connection, wanted: SiteFilter, level: int) -> list[Spread]:
     """The count and the bounds of the sites in each square `level` steps up."""
     bounded = select(func.count(), *_bounds(sites.c), _square(level)).group_by("square")
     rows = (row for query in matching(bounded, wanted) for row in db.execute(query))
-    return [Spread(row[0], Box(*row[1:5])) for row in rows]
+    return [Spread(count, Box(*bounds)) for count, *bounds, _ in rows]
 
 
 def search(db: Connection, wanted: SiteFilter, text: str, most: int) -> list[int]:
@@ -88,7 +90,7 @@ def search(db: Connection, wanted: SiteFilter, text: str, most: int) -> list[int
 
 
 def driven_bounds(db: Connection) -> Box | None:
-    bounds = db.execute(select(*_bounds(cells.c)).where(cells.c.passes > 0)).one()
+    bounds: Any = db.execute(select(*_bounds(cells.c)).where(cells.c.passes > 0)).one()
     return None if bounds[0] is None else Box(*bounds)
 
 
@@ -100,5 +102,5 @@ def _square(level: int) -> ColumnElement[int]:
     return _column.quad.bitwise_rshift(2 * level).label("square")
 
 
-def _bounds(columns: Any) -> Sequence[ColumnElement[float]]:
+def _bounds(columns: Any) -> Sequence[Any]:
     return [limit(axis) for limit in (func.min, func.max) for axis in (columns.lon, columns.lat)]

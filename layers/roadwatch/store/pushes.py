@@ -23,7 +23,9 @@ def ripe(db: Connection, begun_before_ms: int, quiet_since_ms: int) -> list[tupl
     return [(device_id, session) for device_id, session in rows]
 
 
-def oldest(db: Connection, device_id: int, session: str, most_bytes: int) -> Sequence[Row[Any]]:
+def oldest(
+    db: Connection, device_id: int, session: str, most_bytes: int
+) -> Sequence[Row[Any, Any]]:
     """The first messages by number, up to about that size."""
     own = (_push.device_id == device_id, _push.session == session)
     sizes = select(_push.message, func.length(_push.content)).where(*own).order_by(_push.message)

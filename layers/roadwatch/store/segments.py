@@ -160,12 +160,12 @@ def known_iris(db: Connection, among: Collection[int] | None = None) -> dict[int
 
 
 def scales(db: Connection) -> dict[int, float]:
-    return {device_id: scale for device_id, scale in db.execute(select(iri_scales))}
+    return {row.device_id: row.scale for row in db.execute(select(iri_scales))}
 
 
 def scales_by_name(db: Connection) -> dict[str, float]:
     query = select(devices.c.name, iri_scales.c.scale).where(devices.c.id == iri_scales.c.device_id)
-    return {name: scale for name, scale in db.execute(query)}
+    return {row.name: row.scale for row in db.execute(query)}
 
 
 def set_scale(db: Connection, device_id: int, scale: float | None) -> None:

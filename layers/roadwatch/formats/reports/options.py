@@ -31,7 +31,7 @@ class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     @classmethod
     def _is_a_zone(cls, name: str | None) -> str | None:
         try:
-            return name and parse_zone(name) and name
+            return name if name and parse_zone(name) else None
         except BadInput as error:
             raise ValueError(str(error)) from None
 
