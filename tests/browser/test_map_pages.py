@@ -109,7 +109,7 @@ def test_recordings_and_photos_are_analysed_and_each_refusal_has_its_reason(open
     expected = {
         "drive.csv": "1 pothole and 0 bumps in 0.4 km",
         "placed.jpg": "Done",
-        "unplaced.jpg": "no position",
+        "unplaced.jpg": "No position",
         "empty.csv": "The file is empty",
         "clip.mp4": "roadwatch import",
     }

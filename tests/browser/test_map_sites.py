@@ -181,6 +181,10 @@ def test_layers_show_roughness_pavement_and_where_nobody_drove(sqlite_town, open
     monkeypatch.setattr(map_roads, "MAX_LINES", 0)
     page.get_by_label("Roughness").check()
     expect(page.get_by_text("Each square shows what most of its road is like")).to_be_visible()
+    eventually(lambda: len({colour_at(page, 9), colour_at(page, -9)} - {GROUND}) == 1)
+    monkeypatch.setattr(map_roads, "MAX_LINES", 9)
+    page.goto(page.url.partition("#")[0] + f"#{HERE}")
+    eventually(lambda: [colour_at(page, at) for at in (-40, 0, 40)] == [GROUND, "#ffffff", GROUND])
 
 
 def test_a_failing_server_is_named_and_recovered_from(sqlite_town, open_map):

@@ -39,7 +39,10 @@ export function mapPane(holder: HTMLElement, showAll: () => void): Pane | null {
   }
   const { map } = canvas;
   const key = el("div", { class: "key" });
-  const isRoomy = matchMedia("(min-width: 1000px) and (min-height: 620px)").matches;
+  const roomy = matchMedia("(min-width: 1000px) and (min-height: 620px)");
+  const box = el("details", { class: "legend floating" }, el("summary", {}, "Legend"), key);
+  const fitLegend = () => Object.assign(box, { open: roomy.matches });
+  roomy.addEventListener("change", fitLegend);
   const notices = { sites: el("p"), overlay: el("p"), basemap: el("p") };
   holder.append(
     el(
@@ -55,7 +58,7 @@ export function mapPane(holder: HTMLElement, showAll: () => void): Pane | null {
       iconButton("minus", "Zoom out", () => map.zoomOut()),
       iconButton("fit", "Show all sites", showAll),
     ),
-    el("details", { class: "legend floating", open: isRoomy }, el("summary", {}, "Legend"), key),
+    fitLegend(),
   );
 
   let hasBasemap = session.config.basemap !== null;

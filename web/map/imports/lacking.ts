@@ -5,6 +5,7 @@ import { TYPE_NAMES } from "../../shared/sites";
 import { field, select } from "../ui/parts";
 
 const OPTION = /--([a-z]+(?:-[a-z]+)?)/g;
+const EXAMPLE = /, as --[a-z-]+ [^;]*[^;.]/g; // each field has its own
 
 const FIELDS: Record<string, [label: string, control: () => HTMLElement]> = {
   type: ["Type", () => select({}, Object.entries(TYPE_NAMES))],
@@ -35,9 +36,11 @@ export function fieldsFor(refusal: string): HTMLElement[] {
 }
 
 export function inFieldNames(refusal: string): string {
-  return refusal.replace(OPTION, (whole, option) =>
-    Object.hasOwn(FIELDS, option) ? `“${FIELDS[option]?.[0]}”` : whole,
-  );
+  return refusal
+    .replace(EXAMPLE, "")
+    .replace(OPTION, (whole, option) =>
+      Object.hasOwn(FIELDS, option) ? `“${FIELDS[option]?.[0]}”` : whole,
+    );
 }
 
 function zoneChooser(): HTMLElement {

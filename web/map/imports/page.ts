@@ -114,7 +114,8 @@ export function importPage(): Page {
       } catch (error) {
         const fields = fieldsFor(causeOf(error));
         const mayWork = fields.length > 0 || (error instanceof ApiError && error.temporary);
-        const cause = el("p", { role: "alert" }, inFieldNames(causeOf(error)));
+        const unnamed = causeOf(error).replace(`${name}: `, ""); // the row has the name already
+        const cause = el("p", { role: "alert" }, sentence(inFieldNames(unnamed)));
         const state = fields.length ? "Needs an answer" : mayWork ? "Not sent" : "Refused";
         show(state, mayWork ? "warn" : "bad", cause, mayWork && retryForm(fields, again));
       }

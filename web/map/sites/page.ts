@@ -16,6 +16,7 @@ import { welcome } from "./welcome";
 
 const REFRESH_S = 30;
 const REFRESH_WHILE_EMPTY_S = 4;
+const TOWN_ZOOM = 13;
 const EDGE_PX = 80; // nearer the edge, a control may hide a site
 
 export function sitesPage(): Page {
@@ -94,7 +95,7 @@ export function sitesPage(): Page {
     const animate = view().at !== null;
     if (animate && isInSight && !canvas.grouped) return;
     if (animate) cameFrom ??= canvas.camera();
-    const keepsZoom = animate && !canvas.grouped && covered > 0;
+    const keepsZoom = animate && !canvas.grouped && covered > 0 && canvas.map.getZoom() > TOWN_ZOOM;
     const zoom = Math.max(canvas.map.getZoom(), keepsZoom ? 0 : STREET_ZOOM);
     const center = site.geometry.coordinates;
     canvas.map.easeTo({ center, zoom, offset: [-covered / 2, 0], animate }, { toSite: true });
