@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from bench import fusion_towns as towns
 from bench.timing import data_folder, table

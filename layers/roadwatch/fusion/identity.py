@@ -28,7 +28,7 @@ def identify(candidates: Candidates, known: list[Known], plane: Plane) -> Identi
     lat, lon, heading = np.array([(s.lat, s.lon, s.heading_deg) for s in known], float).T
     place, direction = plane.place(lat, lon), direction_of(heading)
     matches = _matches(candidates, known, place, direction)
-    anchors = []
+    anchors: list[int] = []
     for index, site in enumerate(known):
         candidate, same_lane = matches.get(index, (None, False))
         holder = None if candidate is None else found.site_of.setdefault(candidate, site)

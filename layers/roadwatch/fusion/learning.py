@@ -4,8 +4,10 @@ Each estimate is a ratio of counts, to which the starting value adds a few imagi
 with little data therefore stays near the start, and one with much forgets it.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -54,10 +56,10 @@ def learn(sample: Sequence[Evidence], elsewhere: Sequence[DeviceTally] = ()) -> 
     `elsewhere` tells how devices did in cells that are not in the sample.
     """
     rates = Rates()
-    items_before = np.cumsum([0, *(evidence.items for evidence in sample)])
+    items_before = list(accumulate((evidence.items for evidence in sample), initial=0))
     for turn, items in enumerate(ROUND_ITEMS if sample else ()):
         tallies, devices = [], list(elsewhere)
-        for evidence in sample[: np.searchsorted(items_before, items)]:
+        for evidence in sample[: bisect_left(items_before, items)]:
             fused = fuse_cell(evidence, [], rates)
             truth = truth_of(fused)
             residuals = residuals_of(fused, truth)

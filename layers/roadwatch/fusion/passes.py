@@ -73,9 +73,9 @@ def passes_of(
     pass_of, first = _grouped(moments, stuck)
 
     chances = np.zeros((len(first), CHANNELS))
-    for source, chance in ((MOTION, felt), (VISION, seen)):
+    for sensor, chance in ((MOTION, felt), (VISION, seen)):
         able = np.flatnonzero(chance)
-        chances[pass_of[able], 2 * source] = chance[able]
+        chances[pass_of[able], 2 * sensor] = chance[able]
     tracked = np.zeros(len(first), bool)
     tracked[pass_of[: len(driven)]] = True
     hit_pass, source = pass_of[len(driven) :], sightings.source[row]

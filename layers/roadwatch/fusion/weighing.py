@@ -117,8 +117,8 @@ def _priors(
     hypotheses = types[:, TYPE_OF] * rates.level_shares[LEVEL_OF]
     hypotheses[certain] *= IS_DAMAGE
     hypotheses /= hypotheses.sum(axis=1, keepdims=True)
-    unseen = background.unseen * ~certain[:, None]
-    return Priors(1.0 - certain, present, certain * (1 - present), hypotheses, unseen), vouched
+    never, unseen = (~certain).astype(float), background.unseen * ~certain[:, None]
+    return Priors(never, present, certain * (1 - present), hypotheses, unseen), vouched
 
 
 def _with_quirks(

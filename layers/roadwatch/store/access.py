@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, Table, Update, bindparam, case, func, or_, select
+from sqlalchemy import (
+    Connection,
+    Integer,
+    RowMapping,
+    Table,
+    Update,
+    bindparam,
+    case,
+    func,
+    or_,
+    select,
+)
 
 from roadwatch.errors import NotFound
 from roadwatch.store.statements import insert_new
@@ -65,7 +76,7 @@ def count_devices(db: Connection) -> int:
 
 
 def _spending(table: Table) -> Update:
-    column, hour, cost = table.c, bindparam("hour"), bindparam("cost")
+    column, hour, cost = table.c, bindparam("hour", type_=Integer), bindparam("cost", type_=Integer)
     same_hour = column.rate_window == hour
     return (
         table.update()

@@ -112,12 +112,12 @@ def every_point(db: Connection) -> tuple[Floats, Ints, Floats]:
     query = select(*reports.c["lat", "lon", "type", "confidence"])
     query = _trusted(query, reports.c.device_id).where(~REPLACED, reports.c.closed_ms.is_(None))
     rows = db.execute(query.order_by(reports.c.time_ms, reports.c.lat, reports.c.lon))
-    points = np.fromiter(map(tuple, rows), np.dtype((float, 4))).reshape(-1, 4)
+    points: Any = np.fromiter(map(tuple, rows), np.dtype((float, 4))).reshape(-1, 4)
     return points[:, :2], points[:, 2].astype(int), points[:, 3]
 
 
 def _table(kind: type[Table], result: CursorResult[Any], types: Sequence[type]) -> Table:
     # The driver's own tuples go straight into one array: reading is a quarter of a refresh.
     with result:
-        records = np.array(list(result.cursor.fetchall()), [("", as_) for as_ in types])
+        records = np.fromiter(result.cursor.fetchall(), [("", as_) for as_ in types])
     return kind(*(records[name].copy() for name in records.dtype.names or ()))

@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, or_, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Row,
+    Table,
+    and_,
+    bindparam,
+    or_,
+    select,
+)
 
 from roadwatch.cells import halo_of, neighbours
 from roadwatch.store.tables.evidence import cells
@@ -29,7 +39,7 @@ def halo_parameters(cell: int) -> dict[str, Any]:
     return found
 
 
-_AROUND = bindparam("around", expanding=True)
+_AROUND: BindParameter[int] = bindparam("around", expanding=True)
 _NEAR = (
     select(
         *sites.c[
