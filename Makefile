@@ -7,6 +7,8 @@ REBUILD := $(if $(wildcard layers/roadwatch/pages/index.html),,--reinstall-packa
 SYNC := $(UV) sync --quiet --frozen --inexact $(REBUILD)
 EXPORT := $(UV) export --quiet --frozen --no-emit-project --no-header --no-annotate
 LAYERS := api clustering inference
+# Some images set this, and each process would then compile every module that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 .PHONY: install install-dev install-all demo test test-training test-install check-data bench lint lock mysql

@@ -19,7 +19,7 @@ from tests.support.pictures import encoded, road_picture
 @pytest.fixture(params=["wheel", "git"])
 def environment(request, tmp_path):
     (programs := tmp_path / "programs").mkdir()
-    for name in ("git", "sh"):
+    for name in ("git", "sh", "basename", "sed", "uname"):  # the last three for git's own scripts
         (programs / name).symlink_to(shutil.which(name))
     given = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
     given["PATH"] = f"{tmp_path / 'venv/bin'}:{programs}"

@@ -89,3 +89,12 @@ def test_the_number_plate_of_a_car_inside_the_box_cannot_be_read():
     assert detail(image.crop(plate)) > 150
     assert detail(crop.crop(np.subtract(plate, [200, 240] * 2).tolist())) < 10
     assert detail(crop.crop(np.subtract(HOLE, [200, 240] * 2).tolist())) > 30
+
+
+def test_a_pothole_that_the_mask_leaves_out_stays_sharp_unless_it_reaches_past_its_box():
+    left, top, right, bottom = HOLE
+    box, road = Detection("pothole", 0.9, *HOLE), EVERYWHERE.copy()
+    road[top:bottom, left:right] = False
+    assert detail(crop_of(road_picture(), SIZE, box, road)) > 30
+    road[top - 30 : top, left:right] = False
+    assert detail(crop_of(road_picture(), SIZE, box, road)) < 10
