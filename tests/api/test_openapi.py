@@ -1,6 +1,10 @@
+from contextlib import suppress
+
 import pytest
 import schemathesis
 from hypothesis import given, settings
+from hypothesis.errors import Unsatisfiable
+from schemathesis import GenerationMode
 
 from roadwatch.api.openapi import openapi_document
 from roadwatch.api.routes import load_routes
@@ -37,8 +41,9 @@ def test_no_generated_request_breaks_the_server(town, role):
         ]
         assert len(operations) == len(own)
         for operation in operations:
-            for mode in schemathesis.GenerationMode:
-                _try(operation.as_strategy(generation_mode=mode), key)
+            _try(operation.as_strategy(generation_mode=GenerationMode.POSITIVE), key)
+            with suppress(Unsatisfiable):  # a route that takes no input cannot be given a wrong one
+                _try(operation.as_strategy(generation_mode=GenerationMode.NEGATIVE), key)
 
 
 def _try(cases, key):

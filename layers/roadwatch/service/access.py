@@ -66,7 +66,7 @@ class Enrolment(BaseModel):
 
 def authenticate(town: Town, token: str) -> Caller:
     is_device = token.startswith(_TOKEN)
-    with town.database.reading() as db:
+    with town.database.glancing() as db:
         row = access.holder(db, access.devices if is_device else access.operator_keys, _hash(token))
     if row is None:
         hint = ": an invite is exchanged at POST /v1/devices" if token.startswith(_INVITE) else ""

@@ -72,6 +72,7 @@ class Database:
             # Without gap locks, writers of neighbouring rows do not deadlock.
             isolation_level="READ COMMITTED",
             pool_pre_ping=True,  # a thawed Lambda holds a connection that the server has dropped
+            pool_reset_on_return=None,  # each use ends its own transaction
             pool_size=10,
             max_overflow=30,
             pool_timeout=LOCK_WAIT_S,
@@ -80,10 +81,16 @@ class Database:
         return cls(engine)
 
     @contextmanager
+    def glancing(self) -> Iterator[Connection]:
+        """For one statement, which needs no snapshot and so saves a round trip."""
+        with _outages_named(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view, however many statements read it."""
         snapshot = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        with _outages_named(), self.engine.connect() as connection:
+        with self.glancing() as connection:
             connection.exec_driver_sql(snapshot)
             yield connection
 

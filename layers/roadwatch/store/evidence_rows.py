@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 from zlib import crc32
 
+from pydantic_core import to_json
 from sqlalchemy import Connection, Dialect, Table
 
 from roadwatch import tracks
@@ -25,6 +26,8 @@ UNSTATED = -1
 _TYPE_CODES = {name: code for code, name in enumerate(DAMAGE_TYPES)}
 _SOURCE_CODES = {name: code for code, name in enumerate(SOURCES)}
 _NO_DETAILS = (None,) * 5
+_PLAIN = {int, float, type(None)}
+_ROUND_BRACKETS = str.maketrans("[]", "()")
 
 
 @dataclass(slots=True)
@@ -96,10 +99,17 @@ def _warning_rows(batch: Batch) -> list[Row]:
 
 def insert_rows(db: Connection, table: Table, rows: Sequence[Row]) -> int:
     """Insert tuples of the table's leading columns, and count those whose key was free."""
-    return sum(
-        db.exec_driver_sql(_insert_sql(db.dialect, table, width), list(alike)).rowcount
-        for width, alike in groupby(rows, len)
-    )
+    return sum(_insert_alike(db, table, list(alike)) for _, alike in groupby(rows, len))
+
+
+def _insert_alike(db: Connection, table: Table, rows: list[Row]) -> int:
+    sql = _insert_sql(db.dialect, table, len(rows[0]))
+    if db.dialect.name == "mysql" and {*map(type, chain(*rows))} <= _PLAIN:
+        # PyMySQL quotes each value in Python, which takes longer than all the rest of a request.
+        # Numbers and null are spelled alike in JSON and SQL.
+        values = to_json(rows, inf_nan_mode="null").decode()[1:-1].translate(_ROUND_BRACKETS)
+        return db.exec_driver_sql(f"{sql.partition(' VALUES ')[0]} VALUES {values}").rowcount
+    return db.exec_driver_sql(sql, rows).rowcount
 
 
 def digest(text: str) -> int:
