@@ -20,7 +20,11 @@ def test_the_document_is_valid_and_describes_a_report():
     assert reports["anyOf"][0]["items"]["required"] == ["lat", "lon", "type", "confidence"]
 
 
-@pytest.mark.parametrize("role", ["device", "operator"])
+@pytest.mark.parametrize(
+    ("town", "role"),
+    [("sqlite", "operator"), ("mysql", "operator"), ("mysql", "device")],
+    indirect=["town"],
+)
 def test_no_generated_request_breaks_the_server(town, role):
     add_site(town)
     invite = access.add_invite(town).code

@@ -77,11 +77,11 @@ def test_a_hole_felt_offline_is_sent_once_mapped_and_warned_of(
     phone.tap("Send now")
     phone.wait_until_sent()
     assert batches[0] == batches[1]
+    eventually(lambda: read_status(sqlite_town).jobs_by_status.get("done") == 2)
     assert [metres_north(site) for site in sites_of(sqlite_town)] == pytest.approx(
         [650, 1250], abs=15
     )
-    status = read_status(sqlite_town)
-    assert (status.reports, status.jobs_by_status["done"]) == (2, 2)
+    assert read_status(sqlite_town).reports == 2
     assert any(batch["roughness"] for batch in batches)
 
     site = sites_of(sqlite_town)[0]

@@ -49,6 +49,12 @@ def test_200_phones_post_at_once_while_fusion_runs_and_the_map_is_read(town, tri
             phone.result()
         eventually(lambda: operator.call("GET", "/v1/status")["cells_waiting"] == 0)
         status = operator.call("GET", "/v1/status")
+        roads = list(operator.items("/v1/ogc/collections/roughness/items", "features"))
+    driven = {
+        frozenset((round(lon, 3), round(lat, 3)) for lon, lat in road["geometry"]["coordinates"])
+        for road in roads
+    }
+    assert len(roads) < 1.5 * len(driven)  # phones that came together did not each lay their own
     assert status["reports"] == sum(len(trip["reports"]) for trip in trips)
     assert status["sites_by_status"]["confirmed"] > 20
 

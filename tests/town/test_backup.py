@@ -42,15 +42,19 @@ def fill(town):
     return phone.key
 
 
+def spelled(row):
+    """In JSON, MySQL reorders an object's members, and may change a number's last bit."""
+
+    def plain(document):
+        return json.loads(json.dumps(document), parse_float=lambda text: f"{float(text):.9g}")
+
+    cells = [plain(cell) if isinstance(cell, dict | list) else cell for cell in row]
+    return json.dumps(cells, default=repr, sort_keys=True)
+
+
 def contents(town):
     with town.database.reading() as db:
-        rows = {  # MySQL reorders the members of a JSON object
-            table.name: sorted(
-                json.dumps(tuple(row), default=repr, sort_keys=True)
-                for row in db.execute(select(table))
-            )
-            for table in metadata.sorted_tables
-        }
+        rows = {t.name: sorted(map(spelled, db.execute(select(t)))) for t in metadata.sorted_tables}
     return rows, {key: town.files.read(key) for key in town.files.keys("")}
 
 

@@ -58,7 +58,10 @@ def test_an_app_s_unzipped_export_is_one_recording(cli, tmp_path):
     (folder := tmp_path / "drives/monday").mkdir(parents=True)
     columns = drive(30, (15,))
     time = {"time": [str(round(t * 1e3) * 10**6) for t in columns["time"]]}
-    write_csv(folder / "TotalAcceleration.csv", time | {a: columns[f"a{a}"] for a in "xyz"})
+    gravity = {"x": columns["gx"], "y": columns["gx"], "z": columns["gx"] + 9.81}
+    write_csv(folder / "Gravity.csv", time | gravity)
+    moving = {axis: columns[f"a{axis}"] - gravity[axis] for axis in "xyz"}
+    write_csv(folder / "Accelerometer.csv", time | moving)
     places = {
         "latitude": columns["lat"],
         "longitude": columns["lon"],

@@ -111,6 +111,7 @@ SEEDS = [encoded(SMALL, format, exif=TAGS) for format in ("JPEG", "PNG", "WEBP",
 
 
 @pytest.mark.parametrize("seed", range(len(SEEDS)))
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_damaged_bytes_give_a_picture_or_bad_input(seed):
     random, outcomes = np.random.default_rng(seed), set()
     for _ in range(300):

@@ -122,12 +122,6 @@ def fit(
     return average
 
 
-def load_average(model: Model, checkpoint: Path) -> Model:
-    """Gives `model` the averaged weights of a run, finished or not."""
-    model.load_state_dict(torch.load(checkpoint, map_location="cpu")["average"])
-    return model
-
-
 def _optimizer(model: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in model.named_parameters():

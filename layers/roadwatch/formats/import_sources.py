@@ -14,7 +14,7 @@ Kind = Literal["reports", "recording", "photo", "video"]
 # What is taken from a folder, beside pictures and videos.
 _SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".geojson", ".gz", ".zip", ".gpx"}
 # One of these makes a folder an unzipped export of Sensor Logger or phyphox: a single recording.
-_APP_FILES = ("Accelerometer.csv", "TotalAcceleration.csv", "Linear Acceleration.csv")
+_APP_FILES = ("Accelerometer.csv", "Linear Acceleration.csv")
 
 
 class Source(NamedTuple):

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import sys
 from pathlib import Path
 
 import uvicorn
@@ -52,6 +53,8 @@ class Server:
 
     def run(self) -> None:
         """Serve until a signal, or `stop` from another thread."""
+        # A request waits this long behind fusion after each database call. The default is 5 ms.
+        sys.setswitchinterval(0.0005)
         with self._socket:
             self._uvicorn.run(sockets=[self._socket])
 

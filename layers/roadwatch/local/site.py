@@ -1,8 +1,10 @@
 """What API Gateway, S3 and CloudFront are on AWS, as one ASGI application."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -20,7 +22,7 @@ from roadwatch.api.events import http_event, result_content
 from roadwatch.api.problems import problem, problem_for
 from roadwatch.api.request import BODY_TOO_LARGE, MAX_BODY_BYTES, Reply
 from roadwatch.api.routes import load_routes
-from roadwatch.errors import BadInput, RoadwatchError, TooLarge
+from roadwatch.errors import BadInput, RoadwatchError, TooLarge, Unavailable
 from roadwatch.local.folder import Folder
 from roadwatch.local.worker import working
 from roadwatch.models import model_path
@@ -30,6 +32,7 @@ from roadwatch.web import PAGES, content_security_policy, page_config
 
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _FORM_OVERHEAD_BYTES = 10_000
+_LONGEST_QUEUE_S = 20  # then an honest 503, before the caller gives up
 
 
 def application(town: Town, authority: bytes | None = None) -> Starlette:
@@ -42,7 +45,14 @@ def application(town: Town, authority: bytes | None = None) -> Starlette:
         )
         headers = {"x-forwarded-proto": request.url.scheme, **request.headers}
         event = http_event(request.method, target, headers, await _limited_body(request))
-        result = await run_in_threadpool(api.handle, event)
+        arrived = time.monotonic()
+
+        def handle() -> dict[str, Any]:
+            if time.monotonic() - arrived > _LONGEST_QUEUE_S:
+                raise Unavailable("the server is busy")
+            return api.handle(event)
+
+        result = await run_in_threadpool(handle)
         return Response(result_content(result), result["statusCode"], result["headers"])
 
     async def upload(request: Request) -> Response:

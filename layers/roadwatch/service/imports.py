@@ -148,9 +148,10 @@ class _Loader:
         ids = dict(self._device_ids)  # a copy, since the transaction may be rolled back
         for witness in sorted({witness for witness, _ in self._batches} - ids.keys()):
             ids[witness] = access.device_id_for_import(db, *witness)
+        stored = evidence.add_batches(db, [(ids[who], batch) for who, batch in self._batches])
         for witness, stretches in self._roughness:
             add_stretches(db, "roughness", ids[witness], stretches)
-        return ids, evidence.add_batches(db, [(ids[who], batch) for who, batch in self._batches])
+        return ids, stored
 
 
 def _witness(row: Listed) -> Witness:

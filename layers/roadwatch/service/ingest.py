@@ -32,9 +32,11 @@ def accept_batch(town: Town, device_id: int, document: Any) -> Receipt:
     def store(db: Connection) -> evidence.Stored:
         # A stretch costs about as much as ten reports.
         charge_device(db, device_id, items + 10 * len(checked.roughness))
+        # First, since it locks its cells: two phones on a new road must not both lay segments.
+        stored = evidence.add_batches(db, [(device_id, packed)])
         if checked.roughness:
             add_stretches(db, "roughness", device_id, checked.roughness)
-        return evidence.add_batches(db, [(device_id, packed)])
+        return stored
 
     accepted, duplicates = town.database.write(store)
     receipt = Receipt(accepted=accepted, duplicates=duplicates, rejected=checked.rejected)

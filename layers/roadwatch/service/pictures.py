@@ -55,8 +55,7 @@ def run_picture(town: Town, task: Task) -> Outcome:
     time_ms, version = to_ms(fix["time"]), current_version()
 
     def store(db: Connection) -> list[str]:
-        store_survey(db, task.device_id, fix, survey)
-        return evidence.replace_with_analysis(
+        unused_crops = evidence.replace_with_analysis(
             db,
             task.device_id,
             batch,
@@ -66,6 +65,8 @@ def run_picture(town: Town, task: Task) -> Outcome:
             end_ms=time_ms + SAME_MOMENT_MS,
             model_version=version,
         )
+        store_survey(db, task.device_id, fix, survey)  # while its cells are locked
+        return unused_crops
 
     for unused_crop in town.database.write(store):
         town.files.delete(unused_crop)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, Select, and_, bindparam, select
+from sqlalchemy import Connection, RowMapping, Select, and_, bindparam, case, literal, select
 
 from roadwatch.errors import NotFound
 from roadwatch.geo import Box, quad_of
@@ -141,8 +141,15 @@ def trusted_parts(db: Connection, segment_ids: Sequence[int]) -> dict[int, list[
 
 
 def update_all(db: Connection, columns_by_id: dict[int, dict[str, Any]]) -> None:
-    rows = [columns | {"_id": segment_id} for segment_id, columns in columns_by_id.items()]
-    db.execute(segments.update().where(_segment.id == bindparam("_id")), rows)
+    """In one statement: PyMySQL would make a round trip for each row, with all of them locked."""
+    values = {
+        name: case(
+            {key: literal(row[name], _segment[name].type) for key, row in columns_by_id.items()},
+            value=_segment.id,
+        )
+        for name in next(iter(columns_by_id.values()))
+    }
+    db.execute(segments.update().where(_segment.id.in_(columns_by_id)).values(values))
 
 
 def delete_undriven(db: Connection, segment_ids: Sequence[int]) -> None:
