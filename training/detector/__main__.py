@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     rate = options.learning_rate or (3e-4 if options.start_from else 1.5e-3)
     network = fit(
         network,
-        Mosaics(training, options.batch_size, options.whole),
+        Mosaics(training, options.batch_size),
         detection_loss,
         Schedule(options.minutes, rate, backbone_share=0.4),
         options.run / "checkpoint.pt",
@@ -69,7 +69,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--minutes", type=float, default=90, help="how long to train; 0 only scores and exports")
     add("--run", type=Path, default=Path("runs/detector"), help="for the checkpoint and the model")
     add("--start-from", type=Path, metavar="ONNX", help="fine-tune this exported detector")
-    add("--whole", action="store_true", help="no mosaics: for a last, short run")
     add("--backbone", default=BACKBONE, help="a timm model with maps at strides 4, 8, 16 and 32")
     add("--learning-rate", type=float, help="default 0.0015, or 0.0003 with --start-from")
     add("--batch-size", type=int, default=8)

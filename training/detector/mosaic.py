@@ -22,8 +22,8 @@ class Mosaics:
     """Called with the share of training that has gone by, it gives a batch: pixels, labels, and
     where cracks are labelled."""
 
-    def __init__(self, examples: Sequence[Example], batch_size: int, whole: bool = False) -> None:
-        self.examples, self.batch_size, self.whole = examples, batch_size, whole
+    def __init__(self, examples: Sequence[Example], batch_size: int) -> None:
+        self.examples, self.batch_size = examples, batch_size
         self.side = SIDE
         self.random = np.random.default_rng()
         draws = np.array([DRAWS[example.view] for example in examples])
@@ -31,7 +31,7 @@ class Mosaics:
 
     def __call__(self, progress: float) -> Batch:
         # Small canvases cost half as much, and teach as well until the detail starts to matter.
-        share = 1 if self.whole or progress >= 0.7 else 6 / 7 if progress >= 0.35 else 5 / 7
+        share = 5 / 7 if progress < 0.35 else 6 / 7 if progress < 0.7 else 1
         self.side = 32 * round(share * SIDE / 32)
         pixels, boxes, cracks = zip(*(self._canvas() for _ in range(self.batch_size)), strict=True)
         labels = np.full((self.batch_size, max(1, *map(len, boxes)), 5), -1, np.float32)
@@ -57,7 +57,7 @@ class Mosaics:
     def _layout(self) -> Iterator[tuple[Example, Tile]]:
         """Half of a dashboard view is sky, so two of them, stacked, teach twice as much."""
         first, side = self._draw(), self.side
-        if self.whole or self.random.random() < (0.1 if first.view == "dashboard" else 0.7):
+        if self.random.random() < (0.1 if first.view == "dashboard" else 0.7):
             yield first, (0, 0, side, side)
             return
         split = self._split(0.4)
@@ -76,13 +76,12 @@ class Mosaics:
         """A scaled, stretched, perhaps mirrored part of the picture, and its boxes."""
         random, (source, known) = self.random, example.load()
         size, tile = np.array(source.shape[1::-1], float), np.array([width, height])
-        spread = 0.1 if self.whole else 0.3
-        scale = SIDE / np.sqrt(size.prod()) * np.exp(random.uniform(-spread, spread))
+        scale = SIDE / np.sqrt(size.prod()) * np.exp(random.uniform(-0.3, 0.3))
         if example.view in ("downward", "hand-held"):  # shrunk, close-ups look like distant damage
             scale *= (tile.prod() / SIDE**2) ** 0.35
         else:
             scale *= np.sqrt(self.side / SIDE)
-        scales = scale * np.exp(random.uniform(-spread, spread) / 2 * np.array([1, -1]))
+        scales = scale * np.exp(random.uniform(-0.15, 0.15) * np.array([1, -1]))
         boxes = known[:, :4].reshape(-1, 2, 2) * scales
 
         # Look at the damage, or else at the road, but stay on the picture as far as it allows.
