@@ -63,7 +63,7 @@ def test_the_commands_work_with_their_pages_models_and_migrations(environment, t
     assert len(json.loads(roadwatch("export"))["features"]) == 1
     assert json.loads(roadwatch("detect", "road.jpg", "--json"))["boxes"][0]["type"] == "pothole"
     assert "FIX" not in roadwatch("doctor")
-    for command in (["serve"], ["demo", "--no-browser"]):
+    for command in (["serve"], ["demo", "--no-browser", "--trips", "20"]):
         with served(environment, *command) as url:
             for path in ("/", "/drive/", "/models/motion.onnx", "/v1/health"):
                 assert urllib3.request("GET", url + path, retries=9).status == 200

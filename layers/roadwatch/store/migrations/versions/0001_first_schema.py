@@ -29,8 +29,8 @@ Blob = LargeBinary(2**24 - 1)
 
 def _create(name: str, *items: Any, **options: Any) -> None:
     """Each step checks first, so that a run which was killed can be finished by the next."""
-    text = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_0900_bin"}
-    table = Table(name, MetaData(), *items, **options | text)
+    options |= {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_0900_bin"}
+    table = Table(name, MetaData(), *items, **options)
     table.create(op.get_bind(), checkfirst=True)
     for index in table.indexes:
         index.create(op.get_bind(), checkfirst=True)
