@@ -71,6 +71,7 @@ class Website(Construct):
             self,
             "Distribution",
             comment=deployment.stack_name,
+            default_root_object="index.html",
             default_behavior=to_pages,
             additional_behaviors={"/v1/*": to_api},
             domain_names=[deployment.domain] if deployment.domain else None,
@@ -83,6 +84,8 @@ class Website(Construct):
         )
         self.host = distribution.distribution_domain_name
         self.url = f"https://{deployment.domain or self.host}"
+        listing = "Annotation::@aws-cdk/aws-cloudfront-origins:"
+        accept(distribution, "listBucketSecurityRisk", "Its root is index.html", pack=listing)
         accept(distribution, "CFR1", "Any town may deploy it, so no country is barred")
         accept(distribution, "CFR2", "API Gateway throttles, and WAF would add a third to the bill")
         accept(distribution, "CFR3", "Its logs would hold query strings: positions and tokens")
