@@ -10,6 +10,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import inspect
 
 from roadwatch.local import open_town
 from roadwatch.store import migrations
@@ -49,6 +50,11 @@ def differences_from_the_code():
         found = compare_metadata(
             MigrationContext.configure(db, opts={"compare_type": differs}), metadata
         )
+        # Alembic passes over primary keys, whose order decides how rows lie on the disk.
+        for table in metadata.sorted_tables:
+            key = inspect(db).get_pk_constraint(table.name)["constrained_columns"]
+            if key != table.primary_key.columns.keys():
+                found.append((table.name, key))
     town.database.close()
     return found
 
