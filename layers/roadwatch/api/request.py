@@ -4,7 +4,7 @@ import base64
 import gzip
 import io
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -52,6 +52,10 @@ class Request:
         """This request's own address, with some parameters changed."""
         query = urlencode(self.parameters | changed)
         return f"{self.base_url}{self.event['rawPath']}{'?' if query else ''}{query}"
+
+    def next_url(self, page: Sequence[Any], limit: int, parameter: str) -> str | None:
+        """The page that follows the last id of this one. A short page is the last."""
+        return self.url(**{parameter: page[-1].id}) if len(page) == limit else None
 
     def content(self) -> bytes:
         body = self.event.get("body") or ""

@@ -99,8 +99,7 @@ def revoke_invite(request: Request, invite_id: RowId) -> None:
 def list_devices(request: Request, query: DeviceQuery) -> DeviceList:
     """The devices, oldest first."""
     page = devices.list_devices(request.town, query.after, query.limit)
-    more = len(page) == query.limit
-    return DeviceList(devices=page, next=request.url(after=page[-1].id) if more else None)
+    return DeviceList(devices=page, next=request.next_url(page, query.limit, "after"))
 
 
 @routes.patch("/v1/devices/{name}", callers=OPERATOR)

@@ -38,8 +38,7 @@ def request_job(request: Request, body: JobRequest) -> Job:
 def list_jobs(request: Request, query: JobQuery) -> JobList:
     """Jobs, newest first. A device sees only its own."""
     page = jobs.list_jobs(request.town, request.caller, query.status, query.before, query.limit)
-    more = len(page) == query.limit
-    return JobList(jobs=page, next=request.url(before=page[-1].id) if more else None)
+    return JobList(jobs=page, next=request.next_url(page, query.limit, "before"))
 
 
 @routes.get("/v1/jobs/{job_id}", callers=KEY_HOLDERS)

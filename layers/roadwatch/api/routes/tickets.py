@@ -27,8 +27,7 @@ class TicketList(BaseModel):
 def list_tickets(request: Request, query: TicketQuery) -> TicketList:
     """What has been filed with the 311 system, or waits to be. Oldest first."""
     page = tickets.list_tickets(request.town, query.state, query.site, query.after, query.limit)
-    more = len(page) == query.limit
-    return TicketList(tickets=page, next=request.url(after=page[-1].id) if more else None)
+    return TicketList(tickets=page, next=request.next_url(page, query.limit, "after"))
 
 
 @routes.post("/v1/tickets/{ticket_id}/decision", callers=OPERATOR)
