@@ -16,6 +16,7 @@ from roadwatch.motion.segment_matching import Network, middle
 from roadwatch.segments import IRI_SCALES, LONGEST_STRETCH_M, Stretch, length_m
 from roadwatch.store import segments
 from roadwatch.store.database import Connection
+from roadwatch.store.statements import in_batches
 from roadwatch.town import Town
 
 PARTS_KEPT = 24  # for each device on a segment: a dozen passes or more
@@ -132,7 +133,7 @@ def _merged(ranges: set[tuple[int, int]]) -> Iterator[tuple[int, int]]:
 
 def _refresh(db: Connection, segment_ids: Collection[int]) -> None:
     scales = segments.scales(db) if segment_ids else {}
-    for batch in segments.in_batches(segment_ids):
+    for batch in in_batches(segment_ids):
         segments.lock(db, batch)
         parts = segments.trusted_parts(db, batch)
         segments.delete_parts(db, [(key, old) for key in batch for old in _shed(parts[key])])

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Update, and_, bindparam, case, func, null, or_, select
 
 from roadwatch.motion.depth_line import DepthLine
-from roadwatch.store.statements import upsert
+from roadwatch.store.statements import in_batches, upsert
 from roadwatch.store.tables.motion import depth_lines, depth_measurements
 from roadwatch.store.tables.sites import site_history, sites
 
@@ -50,8 +50,8 @@ def apply(db: Connection, site_ids: Sequence[int] | None = None) -> None:
     if site_ids is None:
         db.execute(of_all)
         return
-    for start in range(0, len(site_ids), 500):
-        db.execute(of_some, {"ids": site_ids[start : start + 500]})
+    for some in in_batches(site_ids):
+        db.execute(of_some, {"ids": some})
 
 
 @lru_cache(maxsize=1)  # fusion applies it to every cell, and building it costs more than running it

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -10,7 +10,7 @@ from roadwatch import tracks
 from roadwatch.reports import SOURCES, Batch, Sensor
 from roadwatch.store import news
 from roadwatch.store.evidence_rows import PERSON, Packed, digest, insert_rows, pack
-from roadwatch.store.statements import upsert
+from roadwatch.store.statements import in_batches, upsert
 from roadwatch.store.tables.evidence import (
     analyses,
     device_sources,
@@ -141,17 +141,11 @@ def _close_cases(db: Connection, batches: Sequence[tuple[int, Packed]]) -> bool:
 
 
 def _cells_of_sites(db: Connection, site_ids: set[int]) -> Iterator[int]:
-    for some in _thousands(site_ids):
+    for some in in_batches(site_ids):
         yield from db.scalars(select(sites.c.cell).where(sites.c.id.in_(some)))
 
 
 def _forget_crops(db: Connection, crops: set[str]) -> list[str]:
-    for some in _thousands(crops):
+    for some in in_batches(crops):
         db.execute(sites.update().where(sites.c.crop.in_(some)).values(crop=None))
     return sorted(crops)
-
-
-def _thousands(keys: set[Any]) -> list[list[Any]]:
-    """SQLite limits the parameters of one statement."""
-    ordered = sorted(keys)
-    return [ordered[start : start + 1000] for start in range(0, len(ordered), 1000)]

@@ -10,13 +10,12 @@ from roadwatch.errors import NotFound
 from roadwatch.geo import Box, quad_of
 from roadwatch.motion.segment_fusing import Part
 from roadwatch.segments import Point
-from roadwatch.store.statements import Page, insert_new, page_by_place, upsert
+from roadwatch.store.statements import Page, in_batches, insert_new, page_by_place, upsert
 from roadwatch.store.tables.access import devices
 from roadwatch.store.tables.motion import iri_scales, segment_passes, segments
 from roadwatch.times import DAY_MS
 
 _segment, _pass = segments.c, segment_passes.c
-_AT_ONCE = 500
 
 
 def _shown(layer: str) -> Select[Any]:
@@ -115,12 +114,6 @@ def delete_parts(db: Connection, parts: Sequence[tuple[int, Part]]) -> None:
 
 def driven_by(db: Connection, device_id: int) -> set[int]:
     return set(db.scalars(select(_pass.segment_id).where(_pass.device_id == device_id).distinct()))
-
-
-def in_batches(segment_ids: Collection[int]) -> Iterator[list[int]]:
-    """In order, so that two writers lock their segments in the same order."""
-    ordered = sorted(segment_ids)
-    return (ordered[start : start + _AT_ONCE] for start in range(0, len(ordered), _AT_ONCE))
 
 
 def lock(db: Connection, segment_ids: Sequence[int]) -> None:

@@ -1,6 +1,6 @@
 """Statements that SQLite and MySQL spell differently, and paging by place."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,15 @@ from sqlalchemy import ColumnElement, Connection, Insert, RowMapping, Select, Ta
 
 from roadwatch.errors import BadInput
 from roadwatch.geo import WORLD, Box, quad_ranges
+
+_KEYS_AT_ONCE = 500  # SQLite limits the parameters of one statement
+
+
+def in_batches(keys: Collection[Any]) -> Iterator[list[Any]]:
+    """In order, so that two writers lock their rows in the same order."""
+    ordered = sorted(keys)
+    starts = range(0, len(ordered), _KEYS_AT_ONCE)
+    return (ordered[start : start + _KEYS_AT_ONCE] for start in starts)
 
 
 def insert_new(table: Table) -> Insert:
