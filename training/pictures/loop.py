@@ -29,7 +29,6 @@ class Schedule:
     learning_rate: float = 2e-3
     backbone_share: float = 0.25  # of the learning rate, for the parameters under `model.backbone`
     weight_decay: float = 0.05
-    validations: int = 8
     clock: Callable[[], float] = time.monotonic  # time.process_time counts only work done
 
     def rate_at(self, progress: float) -> float:
@@ -57,13 +56,12 @@ def fit(
     loss_of: Callable[..., Tensor],
     schedule: Schedule,
     checkpoint: Path,
-    validate: Callable[[Model], str] | None = None,
 ) -> Model:
     """Trains `model`, or goes on from `checkpoint`, and returns the average of its late weights.
 
     `batches` is endless, or a function of the share of the time that has gone.
-    The loss is `loss_of(model(pictures), *rest_of_the_batch)`. `validate` only reports: the result
-    is always the last average, so no epoch is picked on validation data.
+    The loss is `loss_of(model(pictures), *rest_of_the_batch)`. The result is always the last
+    average, so no epoch is picked on validation data.
     """
     torch.set_flush_denormal(True)
     model.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -87,7 +85,7 @@ def fit(
     ]
     means, values = [mean for mean, _ in pairs], [value for _, value in pairs]
     losses: list[float] = []
-    started, saved_s, reported_s = schedule.clock() - spent_s, spent_s, spent_s
+    started, saved_s = schedule.clock() - spent_s, spent_s
     model.train()
     while spent_s < total_s:
         for group in optimizer.param_groups:
@@ -112,10 +110,6 @@ def fit(
             rate = len(losses) * len(pictures) / (spent_s - saved_s)
             line = f"minute {spent_s / 60:5.1f}  step {steps}  {rate:.1f} pictures/s"
             line += f"  loss {sum(losses) / len(losses):.3f}"
-            if validate and spent_s >= min(total_s, reported_s + total_s / schedule.validations):
-                with torch.no_grad():
-                    line += f"  {validate(average)}"
-                reported_s = spent_s
             print(line, file=sys.stderr, flush=True)
             saved_s, losses = spent_s, []
     torch.set_flush_denormal(False)
