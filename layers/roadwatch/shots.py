@@ -1,5 +1,6 @@
 """Where, when and how a picture was taken. Light enough for the API, which never opens one."""
 
+import math
 from pathlib import PurePath
 from typing import Annotated, Self
 
@@ -19,6 +20,11 @@ def is_picture(path: PurePath) -> bool:
 
 def is_video(path: PurePath) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def focal_px(focal_35mm: float, size: tuple[int, int]) -> float:
+    """A 35 mm equivalent focal length, which is defined by the diagonal, in a picture's pixels."""
+    return focal_35mm / math.hypot(36, 24) * math.hypot(*size)
 
 
 class Shot(BaseModel, frozen=True, extra="forbid"):

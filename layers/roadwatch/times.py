@@ -7,6 +7,7 @@ from typing import overload
 MINUTE_MS = 60_000
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
+LEASE_MS = 16 * MINUTE_MS  # of a claim on waiting work: longer than a Lambda can live
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

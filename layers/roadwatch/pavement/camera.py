@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from roadwatch.errors import BadInput
+from roadwatch.shots import focal_px
 
 Floats = NDArray[np.floating]
-FILM_DIAGONAL_MM = math.hypot(36, 24)
 USUAL_FOV_DEG = 67.0  # along the long side of a phone's main camera, and of a RealSense D435
 
 
@@ -66,7 +66,7 @@ class Camera:
         pitch_deg: float | None = None,
     ) -> Self:
         """From the equivalent focal length that EXIF gives."""
-        focal = focal_mm / FILM_DIAGONAL_MM * math.hypot(*size)
+        focal = focal_px(focal_mm, size)
         return cls(size, focal, focal, size[0] / 2, size[1] / 2, height_m, pitch_deg)
 
     def rays(self, rows: ArrayLike, columns: ArrayLike, shape: tuple[int, ...]) -> Floats:

@@ -15,10 +15,9 @@ from roadwatch.service.jobs import upload_key
 from roadwatch.store import jobs
 from roadwatch.store.database import Connection
 from roadwatch.telemetry import log_failure, measure
-from roadwatch.times import MINUTE_MS, now_ms
+from roadwatch.times import LEASE_MS, MINUTE_MS, now_ms
 from roadwatch.town import Town
 
-LEASE_MS = 16 * MINUTE_MS  # longer than a Lambda can live
 MAX_ATTEMPTS = 3
 
 

@@ -16,10 +16,9 @@ from roadwatch.store import outbox
 from roadwatch.store.database import Connection
 from roadwatch.store.outbox import WHOLE_SERVICE
 from roadwatch.telemetry import logger
-from roadwatch.times import DAY_MS, HOUR_MS, MINUTE_MS, now_ms
+from roadwatch.times import DAY_MS, HOUR_MS, LEASE_MS, MINUTE_MS, now_ms
 from roadwatch.town import Town
 
-LEASE_MS = 16 * MINUTE_MS  # longer than a Lambda can live
 LONGEST_PAUSE_MS = HOUR_MS
 LONGEST_RETRY_MS = 6 * HOUR_MS
 

@@ -35,6 +35,7 @@ def survey_picture(picture: Picture, shot: Shot) -> Assessment:
     mounting, camera = (shot.camera_height_m, shot.camera_pitch_deg), None
     if shot.focal_35mm and None not in mounting:
         camera = Camera.from_focal_35mm(picture.size, shot.focal_35mm, *mounting)
+    # A new one is cheap: the models and the speed table are made once in a process.
     return Pipeline().assess(picture.image, camera=camera)
 
 

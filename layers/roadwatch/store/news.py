@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Insert, func, select
 
 from roadwatch import cells as grid
 from roadwatch.store.sites import resolve
+from roadwatch.store.statements import insert_or_update
 from roadwatch.store.tables.evidence import cells, reports, track_pieces
 from roadwatch.times import now_ms
 
@@ -55,16 +56,7 @@ def waiting(db: Connection, limit: int | None = None) -> list[int]:
 
 @cache
 def _count_news(dialect: str) -> Insert:
-    # Imported here so that a process loads only its own database's dialect.
-    if dialect == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        lite = sqlite.insert(cells)
-        return lite.on_conflict_do_update(index_elements=["cell"], set_=_one_more(lite.excluded))
-    from sqlalchemy.dialects import mysql
-
-    my = mysql.insert(cells)
-    return my.on_duplicate_key_update(_one_more(my.inserted))
+    return insert_or_update(dialect, cells, _one_more)
 
 
 def _one_more(offered: Any) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Statements that SQLite and MySQL spell differently, and paging by place."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,23 +28,30 @@ def insert_new(table: Table) -> Insert:
     )
 
 
-def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Insert the rows, overwriting the given columns of those whose primary key is taken."""
-    if not rows:
-        return
-    changed = [name for name in rows[0] if name not in table.primary_key.columns]
+def insert_or_update(
+    dialect: str, table: Table, changes: Callable[[Any], dict[str, Any]]
+) -> Insert:
+    """Where the primary key is taken, sets what `changes` makes of the offered columns."""
     # Imported here so that a process loads only its own database's dialect.
-    if db.dialect.name == "sqlite":
+    if dialect == "sqlite":
         from sqlalchemy.dialects import sqlite
 
         lite = sqlite.insert(table)
-        values = {name: lite.excluded[name] for name in changed}
-        db.execute(lite.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows)
-    else:
-        from sqlalchemy.dialects import mysql
+        return lite.on_conflict_do_update(table.primary_key, set_=changes(lite.excluded))
+    from sqlalchemy.dialects import mysql
 
-        my = mysql.insert(table)
-        db.execute(my.on_duplicate_key_update({name: my.inserted[name] for name in changed}), rows)
+    my = mysql.insert(table)
+    return my.on_duplicate_key_update(changes(my.inserted))
+
+
+def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert the rows, overwriting the given columns of those whose primary key is taken."""
+
+    def overwritten(offered: Any) -> dict[str, Any]:
+        return {name: offered[name] for name in rows[0] if name not in table.primary_key.columns}
+
+    if rows:
+        db.execute(insert_or_update(db.dialect.name, table, overwritten), rows)
 
 
 def within(table: Table, box: Box) -> ColumnElement[bool]:

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from roadwatch.shots import focal_px
 from roadwatch.vision.detector import Detection
 
 CAMERA_HEIGHT_M = 1.3  # behind a car's windscreen, or in a hand
 USUAL_FOCAL_35MM = 26.0  # a phone's main camera
-FILM_DIAGONAL_MM = 43.27
 FARTHEST_M = 30.0  # beyond this a pixel of error is metres, and no hole can be seen anyway
 LOOKING_DOWN = math.radians(45)  # taken where the road fills the picture to its top
 
@@ -30,14 +30,14 @@ class View:
     @classmethod
     def of(cls, size: tuple[int, int], focal_35mm: float | None, road: NDArray[np.bool_]) -> Self:
         """`road` is a mask of the pavement, at any scale. Where it ends, the horizon is near."""
-        focal_px = (focal_35mm or USUAL_FOCAL_35MM) / FILM_DIAGONAL_MM * math.hypot(*size)
+        focal = focal_px(focal_35mm or USUAL_FOCAL_35MM, size)
         rows = np.flatnonzero(road.any(1))
         if not len(rows):
-            return cls(size, focal_px, 0.0)
+            return cls(size, focal, 0.0)
         top = rows[0] / len(road)
         far_end = math.atan(CAMERA_HEIGHT_M / (2 * FARTHEST_M))
-        pitch = math.atan((0.5 - top) * size[1] / focal_px) + far_end
-        return cls(size, focal_px, max(pitch, LOOKING_DOWN) if rows[0] == 0 else pitch)
+        pitch = math.atan((0.5 - top) * size[1] / focal) + far_end
+        return cls(size, focal, max(pitch, LOOKING_DOWN) if rows[0] == 0 else pitch)
 
     def ahead_m(self, box: Detection) -> float:
         return self._on_ground((box.ymin + box.ymax) / 2)[0]

@@ -1,12 +1,22 @@
 """What the person who has a recording can say about it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field
 
 from roadwatch.errors import BadInput
 from roadwatch.formats.dates import parse_zone
 from roadwatch.reports import Time
+
+
+def _known_zone(name: str) -> str | None:
+    try:
+        return name if name and parse_zone(name) else None
+    except BadInput as error:
+        raise ValueError(str(error)) from None
+
+
+Zone = Annotated[str, Field(max_length=64), AfterValidator(_known_zone)]
 
 
 class ReadOptions(BaseModel, frozen=True, extra="forbid"):
@@ -24,16 +34,7 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid"):
 class RecordingOptions(ReadOptions, frozen=True):
     """Those of a job of kind "recording"."""
 
+    timezone: Zone | None = None  # checked before the upload, and not only when it is read
     check: tuple[Time, Time] | None = Field(
         None, description="Judge only this span, as a second opinion: roughness is left alone"
     )
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str | None) -> str | None:
-        try:
-            if name:
-                parse_zone(name)
-        except BadInput as error:
-            raise ValueError(str(error)) from None
-        return name

@@ -4,9 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
-from roadwatch.errors import BadInput
-from roadwatch.formats.dates import parse_zone
-from roadwatch.formats.recordings.options import ReadOptions
+from roadwatch.formats.recordings.options import ReadOptions, Zone
 from roadwatch.formats.reports.columns import NAMES
 from roadwatch.reports import Accuracy, DamageType, Identifier, Source, canonical_type, number
 
@@ -17,7 +15,7 @@ class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     type: Annotated[DamageType, BeforeValidator(canonical_type)] | None = None
     confidence: Annotated[float, number(0, 1)] | None = None
     time: str | None = Field(None, max_length=64)
-    timezone: str | None = Field(None, max_length=64)
+    timezone: Zone | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     source: Source | None = None
     accuracy_m: Accuracy | None = None
@@ -26,14 +24,6 @@ class ImportOptions(BaseModel, frozen=True, extra="forbid"):
 
     def for_recordings(self) -> ReadOptions:
         return ReadOptions(timezone=self.timezone, start=self.time, date_order=self.date_order)
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str | None) -> str | None:
-        try:
-            return name if name and parse_zone(name) else None
-        except BadInput as error:
-            raise ValueError(str(error)) from None
 
     @field_validator("columns")
     @classmethod
