@@ -126,6 +126,13 @@ def test_the_migration_runs_after_the_database_and_before_any_new_code(template)
         assert (trigger in template.resources[function["Name"]]["DependsOn"]) == (name != "migrate")
 
 
+def test_a_release_that_changes_only_the_package_runs_the_migration_again(template):
+    """The trigger fires when its function has a new version, and a layer counts only with this."""
+    assert template.one("Custom::Trigger")["ExecuteOnHandlerChange"]
+    context = json.loads((ROOT / "cdk.json").read_text())["context"]
+    assert context["@aws-cdk/aws-lambda:recognizeLayerVersion"]
+
+
 def test_the_data_and_what_the_database_stands_in_outlive_the_stack(template):
     kept = [r["Type"] for r in template.resources.values() if r.get("DeletionPolicy") == "Retain"]
     assert sorted(kind.rpartition(":")[2] for kind in kept) == [

@@ -67,7 +67,8 @@ def test_the_revision_is_that_of_the_newest_migration():
 
 @pytest.mark.usefixtures("_no_tables")
 def test_a_migration_killed_again_and_again_ends_in_the_schema_that_the_code_expects():
-    for statement in ("CREATE TABLE jobs", "CREATE INDEX ix_sites", "INSERT INTO alembic_version"):
+    first = ("CREATE TABLE jobs", "CREATE INDEX ix_sites", "INSERT INTO alembic_version")
+    for statement in (*first, "CREATE INDEX ix_sites_work"):
         ended = subprocess.run([sys.executable, "-c", DIE_AT_A_STATEMENT, statement])
         assert ended.returncode == -signal.SIGKILL
     assert differences_from_the_code() == []

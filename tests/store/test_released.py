@@ -3,12 +3,16 @@
 import json
 import os
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlalchemy import MetaData
 
+from roadwatch.local import open_town
 from roadwatch.service.backups import DATABASE, MANIFEST
-from roadwatch.store.migrations import REVISION
+from roadwatch.store import copies, migrations
+from roadwatch.store.database import Database
 
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.zip"))
 each_release = pytest.mark.parametrize("backup", RELEASED, ids=lambda path: path.stem)
@@ -19,6 +23,8 @@ def assert_whole(cli, backup):
     with zipfile.ZipFile(backup) as archive:
         rows = json.loads(archive.read(MANIFEST))["rows"]
     assert json.loads(cli("status", "--json").out)["reports"] == rows["reports"] > 0
+    with closing(open_town().database) as database, database.reading() as db:
+        assert migrations.stored_revision(db) == migrations.REVISION
     then = json.loads(backup.with_suffix(".geojson").read_text())["features"]
     now = json.loads(cli("export").out)["features"]
     assert len(now) == len(then) > 0
@@ -36,7 +42,7 @@ def assert_whole(cli, backup):
 
 
 def test_this_schema_has_its_sample():
-    assert RELEASED[-1].stem == REVISION
+    assert RELEASED[-1].stem == migrations.REVISION
 
 
 @each_release
@@ -47,7 +53,25 @@ def test_a_released_store_opens_whole(cli, backup):
 
 
 @each_release
-@pytest.mark.usefixtures("mysql_town")
+def test_a_released_mysql_store_opens_whole(cli, backup, new_mysql_database, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROADWATCH_DATABASE_URL", url := new_mysql_database())
+    with zipfile.ZipFile(backup) as archive:
+        sample = Database.sqlite(Path(archive.extract(DATABASE, tmp_path)))
+    with closing(sample), closing(Database.mysql(url)) as mysql, monkeypatch.context() as then:
+        then.setattr(migrations, "REVISION", backup.stem)
+        migrations.migrate(mysql)
+        (tables := MetaData()).reflect(
+            sample.engine, only=lambda name, _: name != "alembic_version"
+        )
+        then.setattr(copies, "metadata", tables)
+        with sample.reading() as source, mysql.writing() as db:
+            copies.copy_tables(source, db)
+            assert migrations.stored_revision(db) == backup.stem
+    assert_whole(cli, backup)
+
+
+@each_release
+@pytest.mark.usefixtures("town")
 def test_a_released_backup_is_restored_whole(cli, backup):
     assert cli("restore", backup).status == 0
     assert_whole(cli, backup)

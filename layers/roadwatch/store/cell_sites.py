@@ -17,6 +17,7 @@ from sqlalchemy import (
 )
 
 from roadwatch.cells import halo_of, neighbours
+from roadwatch.store.statements import unindexed
 from roadwatch.store.tables.evidence import cells
 from roadwatch.store.tables.sites import site_history, sites
 from roadwatch.times import now_ms
@@ -49,8 +50,7 @@ _NEAR = (
     )
     .where(
         sites.c.cell.in_(_AROUND),
-        # In a form that keeps every planner off this column's index, where nearly all are null.
-        (sites.c.merged_into + 0).is_(None),
+        unindexed(sites.c.merged_into).is_(None),  # nearly all are
         in_halo(sites),
     )
 )  # fmt: skip

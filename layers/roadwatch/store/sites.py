@@ -1,7 +1,8 @@
 """Reads sites, and records what people decide about them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import isqrt
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, func, select
@@ -9,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, func, select
 from roadwatch.errors import NotFound
 from roadwatch.geo import Box
 from roadwatch.sites import COLUMNS
-from roadwatch.store.statements import Page, page_by_place, within
+from roadwatch.store.statements import Page, page_by_place, unindexed, within
 from roadwatch.store.tables.sites import site_history, sites
 
 _SHOWN = select(*sites.c[(*COLUMNS, "lat", "lon", "quad")])
@@ -30,29 +31,50 @@ class SiteFilter:
 
     def conditions(self) -> list[ColumnElement[bool]]:
         """All but the box, which each query handles in the way that suits its index."""
+        # Written so that no planner walks the index of a column where most sites may match.
+        found = [
+            unindexed(sites.c.merged_into).is_(None),
+            ~sites.c.withdrawn,
+            *self.tests(unindexed),
+        ]
+        return [*found, sites.c.id.in_(self.ids)] if self.ids else found
+
+    def tests(self, form: Callable[[Any], Any]) -> Iterator[ColumnElement[bool]]:
+        """One for each filter on what a site is like, applied to this form of its column."""
         column = sites.c
-        # Written so that no planner walks the index on this column, where nearly all are null.
-        found: list[ColumnElement[bool]] = [func.coalesce(column.merged_into, 0) == 0]
-        found.append(~column.withdrawn)
         if self.statuses:
-            found.append(column.status.in_(self.statuses))
+            yield form(column.status).in_(self.statuses)
         if self.types:
-            found.append(column.type_1.in_(self.types))
+            yield form(column.type_1).in_(self.types)
         if self.works:
-            found.append(column.work.in_(self.works))
+            yield form(column.work).in_(self.works)
         if self.min_severity is not None:
-            found.append(column.severity >= self.min_severity)
+            yield form(column.severity) >= self.min_severity
         if self.seen_after_ms is not None:
-            found.append(column.last_seen_ms >= self.seen_after_ms)
+            yield form(column.last_seen_ms) >= self.seen_after_ms
         if self.seen_before_ms is not None:
-            found.append(column.first_seen_ms <= self.seen_before_ms)
-        if self.ids:
-            found.append(column.id.in_(self.ids))
-        return found
+            yield form(column.first_seen_ms) <= self.seen_before_ms
 
 
 def page(db: Connection, wanted: SiteFilter, cursor: str | None, size: int) -> Page:
-    return page_by_place(db, sites, _SHOWN.where(*wanted.conditions()), wanted.box, cursor, size)
+    query = _SHOWN.where(*wanted.conditions())
+    rare = None if wanted.box else _rare_test(db, wanted, size)
+    if rare is None:
+        return page_by_place(db, sites, query, wanted.box, cursor, size)
+    return page_by_place(db, sites, query.where(rare), None, cursor, size, sort=True)
+
+
+def _rare_test(db: Connection, wanted: SiteFilter, size: int) -> ColumnElement[bool] | None:
+    """One that so few sites pass that it is quicker to sort those than to search by place.
+
+    With m of n sites passing, the sort reads m rows and the search about n * size / m.
+    """
+    tests = list(wanted.tests(lambda column: column))
+    if not tests:
+        return None
+    few = isqrt(size * (db.scalar(select(func.max(sites.c.id))) or 0))
+    one_more = select(sites.c.id).offset(few).limit(1)
+    return next((test for test in tests if db.scalar(one_more.where(test)) is None), None)
 
 
 def every(db: Connection, wanted: SiteFilter) -> Iterator[RowMapping]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Insert, RowMapping, Select, Table, and_, or_
+from sqlalchemy import ColumnElement, Connection, Insert, RowMapping, Select, Table, and_, func, or_
 
 from roadwatch.errors import BadInput
 from roadwatch.geo import WORLD, Box, quad_ranges
@@ -54,6 +54,11 @@ def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None
         db.execute(insert_or_update(db.dialect.name, table, overwritten), rows)
 
 
+def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    """The same value, in a form for which no planner uses the column's index."""
+    return func.coalesce(column, None)
+
+
 def within(table: Table, box: Box) -> ColumnElement[bool]:
     """Exactly the rows whose `lat` and `lon` lie in the box. No index serves this alone."""
     sides = (table.c.lon.between(half.west, half.east) for half in box.halves())
@@ -67,13 +72,21 @@ class Page:
 
 
 def page_by_place(
-    db: Connection, table: Table, query: Select[Any], box: Box | None, cursor: str | None, size: int
+    db: Connection,
+    table: Table,
+    query: Select[Any],
+    box: Box | None,
+    cursor: str | None,
+    size: int,
+    *,
+    sort: bool = False,
 ) -> Page:
     """A page of `query` in the order of the table's index on `quad` and `id`.
 
-    The query selects both. Its cost follows the size of the page, not that of the table.
+    The query selects both. Its cost follows the size of the page, not that of the table. With
+    `sort`, another index finds the query's few rows, and they are sorted into that order.
     """
-    quad, id_ = table.c.quad, table.c.id
+    quad, id_ = unindexed(table.c.quad) if sort else table.c.quad, table.c.id
     last_quad, last_id = _parse_cursor(cursor) if cursor else (-1, 0)
     query = query.where(or_(quad > last_quad, id_ > last_id)).order_by(quad, id_)
     if box is not None:

@@ -9,6 +9,7 @@ from roadwatch.cells import cells_near
 from roadwatch.errors import NotFound
 from roadwatch.geo import distance_m
 from roadwatch.store.sites import SiteFilter
+from roadwatch.store.statements import unindexed
 from roadwatch.store.tables.evidence import reports
 from roadwatch.store.tables.outbox import tickets
 from roadwatch.store.tables.sites import sites
@@ -77,7 +78,10 @@ def closed_but_found_again(db: Connection) -> Sequence[RowMapping]:
         or_(other.c.is_repeat, other.c.state.not_in(["closed", "ended"])),
     )
     query = select(tickets).select_from(_WITH_SITES)
-    found_again = (sites.c.status == "confirmed", sites.c.last_seen_ms > _ticket.closed_ms)
+    found_again = (
+        unindexed(sites.c.status) == "confirmed",
+        sites.c.last_seen_ms > _ticket.closed_ms,
+    )
     return db.execute(query.where(_ticket.state == "closed", *found_again, ~later)).mappings().all()
 
 

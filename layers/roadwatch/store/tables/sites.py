@@ -48,6 +48,9 @@ sites = table(
     Index(None, "cell"),
     Index(None, "quad", "id"),
     Index(None, "merged_into"),
+    # One for each filter, to find the few sites that a rare one lets through. See sites.page.
+    *(Index(None, name) for name in ("status", "type_1", "work", "severity")),
+    *(Index(None, name) for name in ("first_seen_ms", "last_seen_ms")),
     # All that the map filters, draws and ranks by, so that a view of a city reads no whole row.
     Index(
         "ix_sites_map",
