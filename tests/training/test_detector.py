@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -12,11 +14,12 @@ from training.detector import graph
 from training.detector.__main__ import main
 from training.detector.datasets import Example, read_sets
 from training.detector.graph import Graph, Thresholds, export, network_of
-from training.detector.loss import detection_loss
+from training.detector.loss import detection_loss, imitation_loss
 from training.detector.mosaic import Mosaics
 from training.detector.network import POTHOLE, decode, overlap
 from training.detector.scoring import Found, Matches, choose_thresholds
-from training.pictures.export import read_metadata
+from training.detector.teacher import Teacher
+from training.pictures.export import read_metadata, read_weights
 
 SHIPPED = model_path("detector.onnx")
 
@@ -100,18 +103,35 @@ def test_unlabelled_cracks_are_not_taught_as_background():
 
 
 @pytest.mark.parametrize("view", ["dashboard", "downward"])
-def test_boxes_follow_their_pixels_into_a_mosaic(tmp_path, view):
+def test_boxes_follow_their_pixels_into_a_mosaic(tmp_path, monkeypatch, view):
     image = Image.new("RGB", (900, 600))
     ImageDraw.Draw(image).rectangle((100, 380, 340, 500), "white")
     image.save(path := tmp_path / "a.png")
-    mosaics = Mosaics([Example(path, np.array([[100.0, 380, 340, 500, 3]]), "train", "", view)], 12)
-    mosaics.random = np.random.default_rng(0)
-    pixels, labels, _ = mosaics(0.0)
+    example = Example(path, np.array([[100.0, 380, 340, 500, 3]]), "train", "", view)
+    monkeypatch.setattr(Mosaics, "_spoil", lambda self, part: part)
+    pixels, labels, _ = next(Mosaics([example], 12, np.random.default_rng(0)))
     assert (labels[..., 4] == 3).sum() >= 12
     for canvas, boxes in zip(pixels, labels.round().int().tolist(), strict=True):
         for left, top, right, bottom, _ in (box for box in boxes if box[4] >= 0):
             inside = canvas[top + 3 : bottom - 3, left + 3 : right - 3, 1].float()
-            assert inside.min() > max(40, 0.8 * inside.max())
+            assert inside.min() > 240
+
+
+def test_a_transposed_crack_changes_its_class(tmp_path):
+    Image.new("RGB", (448, 448)).save(path := tmp_path / "a.png")
+    lengthwise = Example(path, np.array([[214.0, 150, 234, 300, 0]]), "train", "", "downward")
+    _, labels, _ = next(Mosaics([lengthwise], 24, np.random.default_rng(0)))
+    left, top, right, bottom, kind = labels[labels[..., 4] >= 0].T
+    assert set(kind.tolist()) == {0, 1}
+    assert (right - left > bottom - top).tolist() == (kind == 1).tolist()
+
+
+def test_imitation_is_least_at_the_teachers_own_answers():
+    torch.manual_seed(0)
+    teachers = torch.randn(1, 8, 4, 4) / 4 + torch.tensor([1.0] * 4 + [-1] * 4).view(8, 1, 1)
+    least = imitation_loss(teachers, teachers)
+    for nudge in 0.3 * torch.cat([torch.eye(8), -torch.eye(8)]):
+        assert imitation_loss(teachers + nudge.view(8, 1, 1), teachers) > least
 
 
 def test_voc_is_read_as_rdd_publishes_it(tmp_path):
@@ -173,3 +193,19 @@ def test_one_command_fine_tunes_resumes_scores_and_exports(tmp_path, capsys):
     assert "| Town | 1 |" in capsys.readouterr().out
     assert Detector(run / "detector.onnx").detect(road_picture())[0].type == "pothole"
     assert (run / "detector.onnx").read_bytes() != SHIPPED.read_bytes()
+
+
+def test_a_teacher_is_trained_and_scored_and_then_left_out_of_the_export(tmp_path, monkeypatch):
+    for number in range(3):
+        write_voc(tmp_path / "data", "Town", number, [("D40", HOLE), ("D00", (0, 0, 9, 9))])
+    monkeypatch.setattr("training.detector.__main__.Teacher", partial(Teacher, pretrained=False))
+    run = tmp_path / "run"
+    command = [tmp_path / "data", "--start-from", SHIPPED, "--run", run, "--batch-size", 3]
+    command = [*map(str, command), "--minutes", "0.0001"]
+    main([*command, "--teacher", "test_vit", "--teacher-minutes", "0.0001"])
+
+    assert "| Town | 1 |" in (run / "teacher.md").read_text()
+    assert read_weights(run / "detector.onnx").keys() <= read_weights(SHIPPED).keys()
+    assert Detector(run / "detector.onnx").detect(road_picture())[0].type == "pothole"
+    with pytest.raises(BadInput, match="is of another network"):
+        main(command)

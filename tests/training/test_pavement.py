@@ -12,12 +12,12 @@ from training.pavement.__main__ import app
 from training.pavement.loss import loss_of
 from training.pavement.network import PavementNet, Shipped
 from training.pavement.sets import UNKNOWN
-from training.pictures.export import load_weights
+from training.pictures.export import load_weights, read_weights
 
 
 def test_the_shipped_file_agrees_with_pytorch():
     network = Shipped(PavementNet(pretrained=False)).eval()
-    load_weights(network, model_path(MODEL))
+    load_weights(network, read_weights(model_path(MODEL)))
     pixels = np.array(road_picture().resize((384, 256)))
 
     exported = open_model(model_path(MODEL)).run(None, {"image": pixels})

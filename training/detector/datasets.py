@@ -3,6 +3,7 @@
 import csv
 import math
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -48,6 +49,12 @@ def read_sets(folder: Path) -> list[Example]:
     if not examples:
         raise BadInput(f"{folder}: no boxes.csv, and no Pascal VOC XML, in or under it")
     return examples
+
+
+def decode_all(examples: list[Example]) -> None:
+    """Ahead of time, so that forked workers share one copy."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Example.load, examples[:PICTURES_IN_MEMORY]))
 
 
 def read_sound_road(rtk_folder: Path) -> list[Example]:

@@ -1,5 +1,6 @@
 """The network with everything round it, as exported: a picture of any size in, final boxes out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from torch.nn import functional
 
 from roadwatch.vision.detector import CLASSES
 from training.detector.network import POTHOLE, SIDE, Network, decode, overlap
-from training.pictures.export import load_weights, read_metadata, save_onnx, to_onnx
+from training.pictures.export import load_weights, read_metadata, read_weights, save_onnx, to_onnx
 from training.pictures.exposure import brightened
 
 CANDIDATES = 200
@@ -31,7 +32,7 @@ class Thresholds:
 class Graph(nn.Module):
     """(H, W, 3 or 4) bytes to (N, 6): corners in the picture's pixels, confidence and class."""
 
-    def __init__(self, network: Network, thresholds: Thresholds) -> None:
+    def __init__(self, network: Callable[[Tensor], Tensor], thresholds: Thresholds) -> None:
         super().__init__()
         self.network, self.thresholds = network, thresholds
 
@@ -84,6 +85,8 @@ def export(network: Network, thresholds: Thresholds, path: Path) -> None:
 
 def network_of(path: Path) -> Network:
     """The network inside an exported model, to fine-tune or to check."""
-    network = Network(read_metadata(path)["backbone"], pretrained=False)
-    load_weights(Graph(network, Thresholds()), path)
+    weights = read_weights(path)
+    width = len(weights["network.middle.0.weight"])
+    network = Network(read_metadata(path)["backbone"], pretrained=False, width=width)
+    load_weights(Graph(network, Thresholds()), weights)
     return network

@@ -1,4 +1,4 @@
-"""Task-aligned assignment: a label goes to the cells that both score and outline it best."""
+"""The losses. A label goes to the cells that both score and outline it best (task alignment)."""
 
 import torch
 from torch import Tensor
@@ -15,15 +15,30 @@ def detection_loss(outputs: Tensor, labels: Tensor, cracks_labelled: Tensor) -> 
     (N, rows, columns): 0 where the picture's set leaves its cracks unmarked."""
     boxes, logits, centres = decode(outputs)
     wanted_boxes, wanted_scores = _assign(boxes.detach(), logits.detach(), centres, labels)
-    weights = wanted_scores.sum(-1)
-
     counted = cracks_labelled.flatten(1)[..., None].repeat(1, 1, logits.shape[-1])
     counted[..., POTHOLE] = 1
+    return _cell_loss(boxes, logits, wanted_boxes, wanted_scores, counted)
+
+
+def imitation_loss(outputs: Tensor, teachers: Tensor) -> Tensor:
+    """Every cell should give the teacher's box and the teacher's scores, doubts included."""
+    boxes, logits, _ = decode(outputs)
+    wanted_boxes, wanted_logits, _ = decode(teachers)
+    return _cell_loss(boxes, logits, wanted_boxes, wanted_logits.sigmoid())
+
+
+def _cell_loss(
+    boxes: Tensor,
+    logits: Tensor,
+    wanted_boxes: Tensor,
+    wanted_scores: Tensor,
+    counted: Tensor | None = None,
+) -> Tensor:
+    weights = wanted_scores.sum(-1)
     class_loss = functional.binary_cross_entropy_with_logits(
         logits, wanted_scores, counted, reduction="sum"
     )
-    chosen = weights > 0
-    box_loss = (_distance_iou_loss(boxes[chosen], wanted_boxes[chosen]) * weights[chosen]).sum()
+    box_loss = (_distance_iou_loss(boxes, wanted_boxes) * weights).sum()
     return (class_loss + BOX_WEIGHT * box_loss) / weights.sum().clamp(min=1)
 
 
@@ -55,6 +70,7 @@ def _assign(
 
 
 def _distance_iou_loss(boxes: Tensor, wanted: Tensor) -> Tensor:
-    hull = torch.maximum(boxes[:, 2:], wanted[:, 2:]) - torch.minimum(boxes[:, :2], wanted[:, :2])
-    offset = (boxes[:, :2] + boxes[:, 2:] - wanted[:, :2] - wanted[:, 2:]) / 2
-    return 1 - overlap(boxes, wanted)[0] + offset.square().sum(-1) / hull.square().sum(-1)
+    (low, high), (wanted_low, wanted_high) = boxes.chunk(2, -1), wanted.chunk(2, -1)
+    hull = torch.maximum(high, wanted_high) - torch.minimum(low, wanted_low)
+    offset = (low + high - wanted_low - wanted_high) / 2
+    return 1 - overlap(boxes, wanted)[0] + offset.square().sum(-1) / (hull.square().sum(-1) + 1)

@@ -5,34 +5,32 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 import torch
+from numpy.random import Generator
 
 from training.detector.datasets import Example
 from training.detector.network import SIDE, STRIDE
-from training.pictures.lighting import Pixels, vary_lighting
+from training.pictures.lighting import Pixels, motion_blur, vary_lighting, with_grain
 from training.pictures.loop import Batch
 
 Tile = tuple[int, int, int, int]  # left, top, width, height
 
 # How often a picture is drawn. Dashboard views are what users have, and the hardest.
-DRAWS = {"dashboard": 4.0, "downward": 1.6, "hand-held": 1.8, "sound": 1.0}
+DRAWS = {"dashboard": 3.0, "downward": 1.6, "hand-held": 2.2, "sound": 1.5}
 LEAST_VISIBLE = 0.25  # a box with less of its area left in the tile is dropped
+# Bilinear warping alone would blur every training picture, and a real one may be sharp.
+SAMPLINGS = (cv2.INTER_LINEAR, cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST)
+TRANSPOSED_CLASS = np.array([1, 0, 2, 3])  # longitudinal and transverse change places
 
 
-class Mosaics:
-    """Called with the share of training that has gone by, it gives a batch: pixels, labels, and
-    where cracks are labelled."""
+class Mosaics(Iterator[Batch]):
+    """Endless batches of pixels, labels, and where cracks are labelled."""
 
-    def __init__(self, examples: Sequence[Example], batch_size: int) -> None:
-        self.examples, self.batch_size = examples, batch_size
-        self.side = SIDE
-        self.random = np.random.default_rng()
+    def __init__(self, examples: Sequence[Example], batch_size: int, random: Generator) -> None:
+        self.examples, self.batch_size, self.random = examples, batch_size, random
         draws = np.array([DRAWS[example.view] for example in examples])
         self.cumulative = np.cumsum(draws / draws.sum())[:-1]
 
-    def __call__(self, progress: float) -> Batch:
-        # Small canvases cost half as much, and teach as well until the detail starts to matter.
-        share = 5 / 7 if progress < 0.35 else 6 / 7 if progress < 0.7 else 1
-        self.side = 32 * round(share * SIDE / 32)
+    def __next__(self) -> Batch:
         pixels, boxes, cracks = zip(*(self._canvas() for _ in range(self.batch_size)), strict=True)
         labels = np.full((self.batch_size, max(1, *map(len, boxes)), 5), -1, np.float32)
         for row, found in zip(labels, boxes, strict=True):
@@ -40,47 +38,57 @@ class Mosaics:
         return tuple(map(torch.from_numpy, (np.stack(pixels), labels, np.stack(cracks))))
 
     def _canvas(self) -> tuple[Pixels, Pixels, Pixels]:
-        pixels = np.empty((self.side, self.side, 3), np.uint8)
-        cracks = np.empty((self.side // STRIDE,) * 2, np.float32)
+        pixels = np.empty((SIDE, SIDE, 3), np.uint8)
+        cracks = np.empty((SIDE // STRIDE,) * 2, np.float32)
         boxes = []
         for example, (left, top, width, height) in self._layout():
             part, labels = self._cut(example, width, height)
-            pixels[top : top + height, left : left + width] = vary_lighting(part, self.random)
+            pixels[top : top + height, left : left + width] = self._spoil(part)
             boxes.append(labels + np.array([left, top, left, top, 0]))
             rows = slice(top // STRIDE, (top + height) // STRIDE)
             cracks[rows, left // STRIDE : (left + width) // STRIDE] = example.cracks_labelled
         return pixels, np.concatenate(boxes), cracks
+
+    def _spoil(self, part: Pixels) -> Pixels:
+        part = vary_lighting(part, self.random)
+        if self.random.random() < 0.04:
+            part = motion_blur(part, int(self.random.choice([7, 9, 11])))
+        if self.random.random() < 0.15:
+            part = with_grain(part, self.random.uniform(1, 8), self.random)
+        return part
 
     def _draw(self) -> Example:
         return self.examples[int(np.searchsorted(self.cumulative, self.random.random()))]
 
     def _layout(self) -> Iterator[tuple[Example, Tile]]:
         """Half of a dashboard view is sky, so two of them, stacked, teach twice as much."""
-        first, side = self._draw(), self.side
-        if self.random.random() < (0.1 if first.view == "dashboard" else 0.7):
-            yield first, (0, 0, side, side)
+        first = self._draw()
+        if self.random.random() < (0.3 if first.view == "dashboard" else 0.6):
+            yield first, (0, 0, SIDE, SIDE)
             return
         split = self._split(0.4)
-        for example, top, height in ((first, 0, split), (self._draw(), split, side - split)):
+        for example, top, height in ((first, 0, split), (self._draw(), split, SIDE - split)):
             if self.random.random() < (0.25 if example.view == "dashboard" else 0.6):
                 left = self._split(0.35)
                 yield example, (0, top, left, height)
-                yield self._draw(), (left, top, side - left, height)
+                yield self._draw(), (left, top, SIDE - left, height)
             else:
-                yield example, (0, top, side, height)
+                yield example, (0, top, SIDE, height)
 
     def _split(self, least: float) -> int:
-        return STRIDE * round(self.side * self.random.uniform(least, 1 - least) / STRIDE)
+        return STRIDE * round(SIDE * self.random.uniform(least, 1 - least) / STRIDE)
 
     def _cut(self, example: Example, width: int, height: int) -> tuple[Pixels, Pixels]:
         """A scaled, stretched, perhaps mirrored part of the picture, and its boxes."""
         random, (source, known) = self.random, example.load()
+        if example.view == "downward" and random.random() < 0.15:
+            source = cv2.transpose(source)
+            classes = TRANSPOSED_CLASS[known[:, 4].astype(int)]
+            known = np.column_stack([known[:, [1, 0, 3, 2]], classes])
         size, tile = np.array(source.shape[1::-1], float), np.array([width, height])
-        scale = SIDE / np.sqrt(size.prod()) * np.exp(random.uniform(-0.3, 0.3))
+        scale = SIDE / np.sqrt(size.prod()) * np.exp(random.uniform(-0.4, 0.4))
         if example.view in ("downward", "hand-held"):  # shrunk, close-ups look like distant damage
             scale *= (tile.prod() / SIDE**2) ** 0.35
-        else:
-            scale *= np.sqrt(self.side / SIDE)
         scales = scale * np.exp(random.uniform(-0.15, 0.15) * np.array([1, -1]))
         boxes = known[:, :4].reshape(-1, 2, 2) * scales
 
@@ -94,7 +102,9 @@ class Mosaics:
         shift = shift.clip(np.minimum(spare, 0), np.maximum(spare, 0))
         shift += random.uniform(-12, 12, 2)
         warp = np.array([[scales[0], 0, shift[0]], [0, scales[1], shift[1]]])
-        part = cv2.warpAffine(source, warp, (width, height), borderValue=(114, 114, 114))
+        warp[:, 2] += (scales - 1) / 2  # OpenCV counts from a pixel's centre, a box from its corner
+        sampling = int(random.choice(SAMPLINGS))
+        part = cv2.warpAffine(source, warp, (width, height), flags=sampling, borderValue=(114,) * 3)
 
         boxes += shift
         clipped = boxes.clip(0, tile)

@@ -9,6 +9,7 @@ from training.pictures.backbone import Backbone, conv_block
 
 SIDE = 448  # a picture of any shape is resized to the area of this square
 STRIDE = 16
+WIDTH = 144  # channels in the head
 POTHOLE = CLASSES.index("pothole")
 
 
@@ -19,7 +20,7 @@ class Network(nn.Module):
     wide context from stride 32, and with so few pictures it learns faster than three would.
     """
 
-    def __init__(self, backbone: str, pretrained: bool = True, width: int = 96) -> None:
+    def __init__(self, backbone: str, pretrained: bool = True, width: int = WIDTH) -> None:
         super().__init__()
         self.backbone_name = backbone
         self.backbone = Backbone(backbone, pretrained=pretrained)
@@ -28,19 +29,28 @@ class Network(nn.Module):
             nn.Conv2d(fine, width, 2, stride=2, bias=False), nn.BatchNorm2d(width), nn.ReLU()
         )
         self.middle = conv_block(middle, width, 1)
-        self.coarse = nn.Sequential(conv_block(coarse, width, 1), *_residuals(width, (1, 2, 3)))
-        self.merge = nn.Sequential(conv_block(3 * width, width, 1), *_residuals(width, (1, 2, 4)))
-        self.edges = nn.Sequential(conv_block(width, 64), nn.Conv2d(64, 4, 1))
-        self.classes = nn.Sequential(conv_block(width, 64), nn.Conv2d(64, len(CLASSES), 1))
-        for branch, bias in ((self.edges, 1.0), (self.classes, -4.6)):  # 75 px, and 1 in 100
-            nn.init.normal_(branch.get_parameter("1.weight"), std=0.01)
-            nn.init.constant_(branch.get_parameter("1.bias"), bias)
+        self.coarse = nn.Sequential(conv_block(coarse, width, 1), *residuals(width, (1, 2, 3)))
+        self.merge = nn.Sequential(conv_block(3 * width, width, 1), *residuals(width, (1, 2, 4)))
+        self.edges, self.classes = branches(width)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        fine, middle, coarse = self.backbone(pictures)
+        return self.head(*self.backbone(pictures))
+
+    def head(self, fine: Tensor, middle: Tensor, coarse: Tensor) -> Tensor:
         context = functional.interpolate(self.coarse(coarse), scale_factor=2.0)
         merged = self.merge(torch.cat([self.fine(fine), self.middle(middle), context], 1))
         return torch.cat([self.edges(merged), self.classes(merged)], 1)
+
+
+def branches(width: int) -> list[nn.Module]:
+    """One for a box's edges and one for its classes. They start at 75 px, and 1 chance in 100."""
+    made: list[nn.Module] = []
+    for outputs, bias in ((4, 1.0), (len(CLASSES), -4.6)):
+        last = nn.Conv2d(2 * width // 3, outputs, 1)
+        nn.init.normal_(last.weight, std=0.01)
+        nn.init.constant_(last.get_parameter("bias"), bias)
+        made.append(nn.Sequential(conv_block(width, last.in_channels), last))
+    return made
 
 
 class _Residual(nn.Module):
@@ -52,7 +62,7 @@ class _Residual(nn.Module):
         return torch.add(features, self.block(features))
 
 
-def _residuals(width: int, dilations: tuple[int, ...]) -> list[nn.Module]:
+def residuals(width: int, dilations: tuple[int, ...]) -> list[nn.Module]:
     return [_Residual(width, dilation) for dilation in dilations]
 
 

@@ -13,7 +13,7 @@ from training.pictures.lighting import Pixels, motion_blur
 def report(detector: Detector, results: Sequence[Found], thresholds: Thresholds) -> Iterator[str]:
     """`detector` must keep its weak boxes too; `results` are its own, on validation pictures."""
     yield f"Thresholds: {thresholds.crack} for cracks, {thresholds.pothole} for potholes.\n"
-    yield from _scores(results, thresholds)
+    yield from scores(results, thresholds)
     yield "\n| false boxes | pictures | per picture |\n|---|---|---|"
     for view, name in (("dashboard", "dashboard views with no label"), ("sound", "sound road")):
         if clean := [r for r in results if r.example.view == view and not len(r.example.boxes)]:
@@ -25,7 +25,7 @@ def report(detector: Detector, results: Sequence[Found], thresholds: Thresholds)
             yield f"| {name} | {Matches(find(detector, dashboard, spoil)).f1(thresholds):.3f} |"
 
 
-def _scores(results: Sequence[Found], thresholds: Thresholds) -> Iterator[str]:
+def scores(results: Sequence[Found], thresholds: Thresholds) -> Iterator[str]:
     labelled = [result for result in results if result.example.view != "sound"]
     # Thresholds chosen on one half and used on the other show what choosing them here adds.
     halves = labelled[::2], labelled[1::2]

@@ -7,13 +7,15 @@ from itertools import product
 import numpy as np
 import torch
 from PIL import Image
+from torch import nn
 
 from roadwatch.formats.pictures import read_picture
 from roadwatch.vision.detector import CLASSES, Detector
 from training.detector.datasets import Example
-from training.detector.graph import Thresholds
+from training.detector.graph import Graph, Thresholds
 from training.detector.network import POTHOLE, overlap
 from training.pictures.lighting import Pixels
+from training.pictures.loop import DEVICE
 
 EVERY_CLASS = tuple(range(len(CLASSES)))
 
@@ -39,6 +41,19 @@ def find(
             for box in detector.detect(image, picture.size)
         ]
         results.append(Found(example, np.array(rows).reshape(-1, 6)))
+    return results
+
+
+@torch.no_grad()
+def find_unexported(network: nn.Module, examples: Sequence[Example]) -> list[Found]:
+    """The same graph in PyTorch, for a network that is too large to export."""
+    graph = Graph(lambda pictures: network(pictures.to(DEVICE)).cpu(), Thresholds())
+    results = []
+    for example in examples:
+        picture = read_picture(example.path)
+        boxes = graph(torch.tensor(np.asarray(picture.image))).numpy()
+        boxes[:, :4] *= picture.size[0] / picture.image.width
+        results.append(Found(example, boxes))
     return results
 
 

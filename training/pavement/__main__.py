@@ -1,11 +1,10 @@
 """python -m training.pavement train | score | condition"""
 
 import sys
-import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import torch
 import typer
 
@@ -19,10 +18,11 @@ from training.pavement.batches import batches, complete_labels, read_sets
 from training.pavement.loss import loss_of
 from training.pavement.network import PavementNet, export_network
 from training.pictures.loop import Schedule, as_input, fit
+from training.pictures.workers import from_workers
 
 RUN = Path("runs/pavement")
 Data = Annotated[Path, typer.Argument(exists=True, help="Holds pavement/ and road-images/.")]
-Minutes = Annotated[float, typer.Option(min=0, help="Of CPU time, summed over cores.")]
+Minutes = Annotated[float, typer.Option(min=0, help="How long to train.")]
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
 
@@ -30,11 +30,10 @@ app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_com
 @app.command()
 def train(data: Data, minutes: Minutes = 22, run: Path = RUN) -> None:
     """Train the segmentation network, or go on from RUN's checkpoint, and export it to RUN."""
-    torch.manual_seed(0)
     sets = read_sets(data)
     complete_labels(sets)
-    schedule = Schedule(minutes, learning_rate=3e-3, clock=time.process_time)
-    mixed = batches(sets, np.random.default_rng(0))
+    schedule = Schedule(minutes, learning_rate=3e-3)
+    mixed = from_workers(partial(batches, sets))
     export_network(fit(PavementNet(), mixed, loss_of, schedule, run / "checkpoint.pt"), run / MODEL)
     print(run / MODEL)
 
@@ -63,7 +62,7 @@ def train_condition(
 ) -> None:
     """Train the paper's condition classifier on your own grades, and export it to RUN."""
     graded = condition.read_grades(grades)
-    schedule = Schedule(minutes, learning_rate=1e-3, clock=time.process_time)
+    schedule = Schedule(minutes, learning_rate=1e-3)
     mixed = condition.graded_batches(graded)
     network = fit(
         condition.ConditionNet(), mixed, condition.graded_loss, schedule, run / "checkpoint.pt"

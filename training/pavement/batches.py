@@ -13,6 +13,7 @@ from torch import Tensor
 from training.pavement import views
 from training.pavement.sets import Sample, boxed_roads, masked_set, material_patches
 from training.pavement.teacher import Teacher
+from training.pictures.loop import ON_GPU
 
 SHARES = {
     "rtk": 0.36,
@@ -25,7 +26,8 @@ SHARES = {
 }
 # (width, height), and pictures in a batch. Crops are cheap; whole frames teach the context.
 SHAPES = (((224, 224), 16), ((288, 192), 16), ((224, 224), 16), ((352, 288), 10))
-RDD_PER_COUNTRY = 180
+BATCH_TIMES = 6 if ON_GPU else 1
+RDD_PER_COUNTRY = 500
 
 
 @dataclass
@@ -67,7 +69,7 @@ def batches(sets: TrainingSets, random: Generator) -> Iterator[tuple[Tensor, Ten
 
     while True:
         for size, count in SHAPES:
-            kinds = random.choice(list(SHARES), count, p=list(SHARES.values()))
+            kinds = random.choice(list(SHARES), BATCH_TIMES * count, p=list(SHARES.values()))
             crops = [views.framed(sample_of(kind), size, random) for kind in kinds]
             pictures = np.stack([views.relit(picture, random) for picture, _ in crops])
             labels = np.stack([label for _, label in crops])

@@ -16,8 +16,9 @@ from sklearn.linear_model import LogisticRegression
 
 from roadwatch.pavement.classes import CRACK, POTHOLE
 from training.pavement.sets import DAMAGE, SURFACE, UNKNOWN, WAY, Pixels, Sample
+from training.pictures.loop import DEVICE, ON_GPU, autocast
 
-BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+BACKBONE = f"vit_{'base' if ON_GPU else 'small'}_patch14_dinov2.lvd142m"
 TOKEN_PX = 14
 MOST_TOKENS = 400
 TOKENS_FITTED = 120  # of each picture
@@ -28,7 +29,7 @@ SURE_OF_PICTURE = 0.6
 class Teacher:
     def __init__(self, drawn: list[Sample]) -> None:
         backbone = timm.create_model(BACKBONE, pretrained=True, dynamic_img_size=True)
-        self._backbone: Any = backbone.eval().to(torch.bfloat16)
+        self._backbone: Any = backbone.eval().to(DEVICE)
         random = np.random.default_rng(0)
         features, labels = [], []
         for sample in drawn:
@@ -73,6 +74,7 @@ class Teacher:
         batch = torch.from_numpy(picture).permute(2, 0, 1)[None]
         config = self._backbone.pretrained_cfg
         mean, spread = (torch.tensor(config[key]).view(3, 1, 1) for key in ("mean", "std"))
-        tokens = self._backbone.forward_features(((batch / 255 - mean) / spread).bfloat16())
-        grid: NDArray[np.float32] = tokens[0, 1:].float().numpy().reshape(rows, columns, -1)
+        with autocast():
+            tokens = self._backbone.forward_features(((batch / 255 - mean) / spread).to(DEVICE))
+        grid: NDArray[np.float32] = tokens[0, 1:].float().cpu().numpy().reshape(rows, columns, -1)
         return grid

@@ -15,7 +15,7 @@ from training.pavement.sets import (
     Pixels,
     Sample,
 )
-from training.pictures.lighting import vary_lighting
+from training.pictures.lighting import vary_lighting, with_grain
 
 USUAL_PIXELS = 352 * 288  # the area to which a picture is scaled when the model runs
 
@@ -59,8 +59,7 @@ def relit(picture: Pixels, random: Generator) -> Pixels:
         haze = random.uniform(0.1, 0.4)
         seen = cv2.convertScaleAbs(seen, alpha=1 - haze / 2, beta=255 * haze)
     if random.random() < 0.2:
-        grain = random.standard_normal(seen.shape, np.float32) * random.uniform(1, 7)
-        seen = np.clip(seen + grain, 0, 255)
+        seen = with_grain(seen, random.uniform(1, 7), random)
     return np.asarray(seen, np.uint8)
 
 

@@ -7,23 +7,23 @@ import torch
 from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 
+from training.pictures.loop import ON_GPU
+
+FROZEN_STRIDE = 4
+
 
 class Backbone(nn.Module):
     """RGB pictures (N, 3, H, W) from 0 to 255 in; a feature map for each of `strides` out.
 
-    Everything up to the map of stride `frozen_stride` keeps its pretrained weights, and so costs
-    no backward pass. 0 trains it all.
+    On a CPU, everything up to the map of FROZEN_STRIDE keeps its weights, and so costs no backward
+    pass. A GPU trains it all.
     """
 
     mean: Tensor
     scale: Tensor
 
     def __init__(
-        self,
-        name: str,
-        strides: tuple[int, ...] = (8, 16, 32),
-        frozen_stride: int = 4,
-        pretrained: bool = True,
+        self, name: str, strides: tuple[int, ...] = (8, 16, 32), pretrained: bool = True
     ) -> None:
         super().__init__()
         self.body = cast(Any, timm.create_model(name, pretrained=pretrained, features_only=True))
@@ -33,9 +33,8 @@ class Backbone(nn.Module):
         config = self.body.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(1, 3, 1, 1))
         self.register_buffer("scale", 1 / (255 * torch.tensor(config["std"]).view(1, 3, 1, 1)))
-        if frozen_stride:
-            self._freeze_up_to(reductions.index(frozen_stride))
-        if not torch.cuda.is_available():
+        if not ON_GPU:
+            self._freeze_up_to(reductions.index(FROZEN_STRIDE))
             self._avoid_slow_cpu_kernels()
 
     def forward(self, pictures: Tensor) -> list[Tensor]:

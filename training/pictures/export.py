@@ -24,7 +24,7 @@ def to_onnx(
 ) -> onnx.ModelProto:
     """Traced, which takes a second and leaves no source paths in the file.
 
-    A `trainable` model keeps its weights' names and its batch norms, so that `load_weights` can
+    A `trainable` model keeps its weights' names and its batch norms, so that `read_weights` can
     read it back, and stores its kernels as float16. onnxruntime folds all that away as it loads.
     """
     buffer = io.BytesIO()
@@ -59,8 +59,8 @@ def read_metadata(path: Path) -> dict[str, str]:
     return {entry.key: entry.value for entry in onnx.load(path).metadata_props}
 
 
-def load_weights(module: nn.Module, path: Path) -> None:
-    """Gives `module` the weights of its own `trainable` export."""
+def read_weights(path: Path) -> dict[str, Tensor]:
+    """The tensors of a `trainable` export, by their names in the module."""
     graph = onnx.load(path).graph
     stored = {
         tensor.name.removesuffix(_HALF): torch.tensor(onnx.numpy_helper.to_array(tensor))
@@ -69,6 +69,10 @@ def load_weights(module: nn.Module, path: Path) -> None:
     for node in graph.node:  # equal tensors are stored once
         if node.op_type == "Identity" and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
+    return stored
+
+
+def load_weights(module: nn.Module, stored: Mapping[str, Tensor]) -> None:
     state = module.state_dict()
     module.load_state_dict(
         {name: stored[name] if own.is_floating_point() else own for name, own in state.items()}

@@ -32,3 +32,10 @@ def vary_lighting(pixels: Pixels, random: np.random.Generator) -> Pixels:
 def motion_blur(pixels: Pixels, length_px: int) -> Pixels:
     """The road ahead streams down the picture, so a long exposure smears it vertically."""
     return cv2.blur(pixels, (1, length_px))
+
+
+def with_grain(pixels: Pixels, levels: float, random: np.random.Generator) -> Pixels:
+    """A sensor's noise with a deviation of `levels`, in every colour alike or in each its own."""
+    shape = (*pixels.shape[:2], int(random.choice((1, 3))))
+    noisy: Pixels = pixels + np.float32(levels) * random.standard_normal(shape, np.float32)
+    return noisy.round().clip(0, 255).astype(np.uint8)
