@@ -154,8 +154,16 @@ def test_a_csv_set_with_only_potholes_leaves_cracks_unlabelled(tmp_path):
         (0, 0),
     ]
     (tmp_path / "boxes.csv").write_text("image,class,x,y\n")
-    with pytest.raises(BadInput, match="lacks xmin"):
+    with pytest.raises(BadInput, match=r"boxes\.csv: no header with image, class, xmin"):
         read_sets(tmp_path)
+
+
+def test_a_csv_set_may_come_from_a_spreadsheet(tmp_path):
+    (tmp_path / "index.csv").write_text("Our streets\n\nImage;Split\na.jpg;Train\n;\n")
+    boxes = "Image;Class;XMin;YMin;XMax;YMax\na.jpg;Pothole;1,5;2;3;4\n"
+    (tmp_path / "boxes.csv").write_text(boxes, encoding="utf-8-sig")
+    (only,) = read_sets(tmp_path)
+    assert (only.split, only.boxes.tolist()) == ("train", [[1.5, 2, 3, 4, POTHOLE]])
 
 
 def test_a_box_is_right_once_with_its_class_and_more_than_half_overlap():

@@ -1,6 +1,5 @@
 """Reads labelled pictures: a folder with boxes.csv, or Pascal VOC XML as RDD publishes it."""
 
-import csv
 import math
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +13,14 @@ import numpy as np
 from PIL import Image
 
 from roadwatch.errors import BadInput
+from roadwatch.formats.delimited import parse_number
 from roadwatch.formats.pictures import read_picture
 from roadwatch.reports import TYPE_ALIASES
 from roadwatch.shots import is_picture
 from roadwatch.vision.detector import CLASSES
 from training.detector.network import POTHOLE, SIDE
 from training.pictures.lighting import Pixels
+from training.tables import read_rows
 
 View = Literal["dashboard", "downward", "hand-held", "sound"]
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -61,14 +62,14 @@ def read_sound_road(rtk_folder: Path) -> list[Example]:
     """The frames of the RTK set whose masks show sound asphalt or pavers, and nothing else."""
     return [
         Example(rtk_folder / row["file"], _boxes([]), row["split"], "Brazil", "sound")
-        for row in _rows(rtk_folder / "index.csv", "file", "mask", "split")
+        for row in read_rows(rtk_folder / "index.csv", "file", "mask", "split")
         if not np.isin(np.asarray(Image.open(rtk_folder / row["mask"])), RTK_NOT_SOUND).any()
     ]
 
 
 def _read_csv_set(folder: Path) -> list[Example]:
     labels: dict[str, list[list[float]]] = defaultdict(list)
-    for row in _rows(folder / "boxes.csv", "image", "class", *CORNERS):
+    for row in read_rows(folder / "boxes.csv", "image", "class", *CORNERS):
         corners = [row[corner] for corner in CORNERS]
         labels[row["image"]] += _label(folder / "boxes.csv", row["class"], corners)
     return [
@@ -78,7 +79,7 @@ def _read_csv_set(folder: Path) -> list[Example]:
             row["split"].lower(),
             row.get("country") or "unknown",
         )
-        for row in _rows(folder / "index.csv", "image", "split")
+        for row in read_rows(folder / "index.csv", "image", "split")
     ]
 
 
@@ -123,8 +124,8 @@ def _label(source: Path, name: str, corners: list[str]) -> list[list[float]]:
     if kind not in CLASSES:
         return []
     try:
-        left, top, right, bottom = map(float, corners)
-    except ValueError:
+        left, top, right, bottom = (n for n in map(parse_number, corners) if n is not None)
+    except (BadInput, ValueError):
         raise BadInput(f"{source}: a box's corners are not four numbers: {corners}") from None
     return [[left, top, right, bottom, CLASSES.index(kind)]] * (left < right and top < bottom)
 
@@ -142,14 +143,6 @@ def _with_views(examples: list[Example]) -> list[Example]:
 
 def _boxes(labels: list[list[float]]) -> Pixels:
     return np.array(labels, float).reshape(-1, 5)
-
-
-def _rows(path: Path, *needed: str) -> list[dict[str, str]]:
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        reader = csv.DictReader(file, restval="")
-        if missing := [name for name in needed if name not in (reader.fieldnames or ())]:
-            raise BadInput(f"{path}: the comma-separated header lacks {', '.join(missing)}")
-        return [row for row in reader if row[needed[0]]]
 
 
 @lru_cache(PICTURES_IN_MEMORY)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from roadwatch.errors import BadInput
-from roadwatch.formats.delimited import open_table
 from roadwatch.formats.pictures import read_picture
 from roadwatch.pavement.classes import GRADES
 from roadwatch.pavement.condition import CLASSIFIER_SIDE_PX, pavement_only
@@ -19,6 +18,7 @@ from roadwatch.pavement.segmentation import Segmenter
 from training.pictures.backbone import conv_block
 from training.pictures.export import save_onnx, to_onnx
 from training.pictures.lighting import vary_lighting
+from training.tables import read_rows
 
 CHANNELS = (3, 16, 24, 32, 48, 64, 96, 128, 128)  # eight halvings take 200 pixels to 1
 BATCH = 15
@@ -45,18 +45,13 @@ class ConditionNet(nn.Sequential):
 def read_grades(table_path: Path) -> list[Graded]:
     """A CSV of `file` (relative to it), `label`, and perhaps `split`, whose `val` is held out."""
     segment, graded = Segmenter(), []
-    with table_path.open(encoding="utf-8-sig", newline="") as file:
-        table = open_table(file, lambda keys: {"file", "label"} <= set(keys), "file and label")
-        for line, cells in table.rows():
-            row = dict(zip(table.keys, cells, strict=False))
-            if (label := row["label"].lower()) not in GRADES:
-                raise BadInput(f"{table_path}, line {line}: label must be good, moderate or bad")
-            image = read_picture(table_path.parent / row["file"]).image
-            if (segmentation := segment(image)).main_surface():
-                held_out = row.get("split", "").lower() == "val"
-                graded.append(
-                    Graded(pavement_only(image, segmentation), GRADES.index(label), held_out)
-                )
+    for row in read_rows(table_path, "file", "label"):
+        if (label := row["label"].lower()) not in GRADES:
+            raise BadInput(f"{table_path}: {row['file']} must be labelled good, moderate or bad")
+        image = read_picture(table_path.parent / row["file"]).image
+        if (segmentation := segment(image)).main_surface():
+            held_out = row.get("split", "").lower() == "val"
+            graded.append(Graded(pavement_only(image, segmentation), GRADES.index(label), held_out))
     if missing := set(GRADES) - {GRADES[one.grade] for one in graded if not one.held_out}:
         names = " or ".join(sorted(missing))
         raise BadInput(f"{table_path}: no training picture with pavement in it is graded {names}")

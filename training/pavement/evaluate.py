@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from roadwatch.pavement import Pipeline
 from roadwatch.pavement.classes import CONCRETE, DAMAGES, GRADES, SURFACES
 from training.pavement.geometry import Row
-from training.pavement.index import index_rows
 from training.pavement.sets import (
     DAMAGE,
     MATERIALS,
@@ -25,6 +24,7 @@ from training.pavement.sets import (
     material_patches,
     pixels_of,
 )
+from training.tables import index_rows
 
 CLASSES = ("off the way", *SURFACES, *DAMAGES[1:])  # as in a mask that roadwatch writes
 

@@ -12,8 +12,8 @@ from roadwatch.formats.pictures import read_picture
 from roadwatch.pavement import Camera, Pipeline
 from roadwatch.pavement.ground import sampled
 from roadwatch.pavement.pipeline import measure
-from training.pavement.index import index_rows
 from training.pavement.scenes import painted, random_scene, render, sensed
+from training.tables import index_rows, read_rows
 
 Row = dict[str, Any]
 
@@ -68,7 +68,7 @@ def cast_sizes(pipeline: Pipeline, data: Path) -> Iterator[Row]:
     """For each frame, the pothole of greatest volume beside the mean of its cast's scans, in mm."""
     folder = data / "pavement" / "stereo_potholes"
     lenses = json.loads((folder / "calibration.json").read_text())
-    scans = index_rows(folder, name="casts")
+    scans = read_rows(folder / "casts.csv", "pothole")
     for row in index_rows(folder):
         picture = read_picture(folder / row["file"])
         lens = lenses[row["label"]]

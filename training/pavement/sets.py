@@ -20,7 +20,7 @@ from roadwatch.pavement.classes import (
     SOUND,
     UNPAVED,
 )
-from training.pavement.index import index_rows
+from training.tables import index_rows, read_rows
 
 UNKNOWN = 255
 WAY, SURFACE, DAMAGE = range(3)  # the channels of a label; WAY is 1 on pavement and 0 off it
@@ -118,7 +118,7 @@ def boxed_roads(data: Path, split: str, per_country: int) -> list[Sample]:
     """RDD's pictures. Its boxes tell where cracks and potholes are, and nothing of the way."""
     folder = data / "road-images" / "rdd"
     boxes, countries = defaultdict(list), defaultdict(list)
-    for box in index_rows(folder, name="boxes"):
+    for box in read_rows(folder / "boxes.csv", "image", "class"):
         boxes[box["image"]].append(box)
     for row in index_rows(folder, split):
         countries[row["country"]].append(row["image"])
