@@ -1,7 +1,7 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
-UV := $(BIN)/uv
+UV := .tools/uv/bin/uv
 # uv remembers a build, even after the pages that it made have been deleted.
 REBUILD := $(if $(wildcard layers/roadwatch/pages/index.html),,--reinstall-package roadwatch)
 SYNC := $(UV) sync --quiet --frozen --inexact $(REBUILD)
@@ -48,7 +48,7 @@ lint: install-all
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	PATH="$(CURDIR)/$(BIN):$$PATH" npm --prefix web run check
+	npm --prefix web run check
 
 # Dependencies are declared in pyproject.toml alone. Everything here is generated from it.
 lock: $(UV)
@@ -65,8 +65,7 @@ else
 	@command -v mysqld >/dev/null || echo "The MySQL tests need mysqld 8.4, or micromamba to fetch it."
 endif
 
+# Any Python will do here: uv finds or fetches the one that .python-version names.
 $(UV):
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
-		|| { echo "roadwatch needs Python 3.11 or later: run make with PYTHON=/path/to/it"; exit 1; }
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet --disable-pip-version-check uv

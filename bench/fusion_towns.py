@@ -52,7 +52,7 @@ def reports_in(uploads: Path) -> list[Row]:
         return [report for line in lines for report in json.loads(line)["reports"]]
 
 
-def fused(uploads: Path) -> "Map":
+def fused(uploads: Path) -> Map:
     town = open_town(Settings(data=uploads.parent / "store"))
     import_reports(town, uploads, ImportOptions())
     refresh_all(town)
@@ -67,7 +67,7 @@ class Map:
     truth: Any
 
     @classmethod
-    def stored_in(cls, folder: Path) -> "Map":
+    def stored_in(cls, folder: Path) -> Map:
         town = open_town(Settings(data=folder / "store"))
         shown = select(sites).where(*SiteFilter().conditions()).order_by(-sites.c.probability)
         with town.database.reading() as db:

@@ -59,7 +59,7 @@ def rows_of(device_id: int, batch: Batch) -> list[Row]:
     return [(device_id, *row) for row in pack(batch).reports]
 
 
-def compare(api: Api, token: str, bare: "pymysql.Connection[Any]", size: int) -> dict[str, object]:
+def compare(api: Api, token: str, bare: pymysql.Connection[Any], size: int) -> dict[str, object]:
     rng = random.Random(size)
 
     def prepared(convert: Callable[[list[dict[str, Any]]], Any]) -> Iterator[Any]:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-PYTHON = "3.13"
+PYTHON = "3.14"
 PLATFORM = "x86_64-manylinux_2_34"  # Amazon Linux 2023
 CERTIFICATES = "rds-roots.pem"  # in the API layer
 

@@ -1,7 +1,7 @@
 """Checks a posted batch, so that one bad report or fix does not sink the others."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -32,7 +32,6 @@ MAX_REPORTS = 10_000
 MAX_FIXES = 100_000
 MAX_STRETCHES = 5000
 
-Item = TypeVar("Item")
 
 _REPORTS = TypeAdapter(list[Report])
 _FIXES = TypeAdapter(list[Fix])
@@ -99,7 +98,9 @@ def check_batch(document: Any) -> CheckedBatch:
     )
 
 
-def _sift(adapter: TypeAdapter[list[Item]], items: list[Any]) -> tuple[list[Item], dict[int, str]]:
+def _sift[Item](
+    adapter: TypeAdapter[list[Item]], items: list[Any]
+) -> tuple[list[Item], dict[int, str]]:
     """The valid items, and the first fault of each other one by its index."""
     try:
         return adapter.validate_python(items), {}

@@ -20,7 +20,7 @@ class Box(NamedTuple):
     north: float
 
     @classmethod
-    def parse(cls, text: str) -> "Box":
+    def parse(cls, text: str) -> Box:
         """Read "W,S,E,N", or OGC's six numbers, whose heights are ignored."""
         try:
             numbers = [float(part) for part in text.split(",")]
@@ -55,7 +55,7 @@ class Box(NamedTuple):
             and min(sides) <= 0 <= max(sides)
         )
 
-    def widened(self, metres: float) -> "Box":
+    def widened(self, metres: float) -> Box:
         north = metres / METRES_PER_DEGREE
         east = north / math.cos(math.radians(max(-self.south, self.north)))
         latitudes = {"south": max(self.south - north, -90), "north": min(self.north + north, 90)}
@@ -64,7 +64,7 @@ class Box(NamedTuple):
         west, east = (self.west - east + 180) % 360 - 180, (self.east + east + 180) % 360 - 180
         return Box(west=west, east=east, **latitudes)
 
-    def halves(self) -> list["Box"]:
+    def halves(self) -> list[Box]:
         """The box itself, or its parts on each side of the date line."""
         if self.west <= self.east:
             return [self]

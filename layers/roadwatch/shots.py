@@ -54,7 +54,7 @@ class Shot(BaseModel, frozen=True, extra="forbid"):
             raise ValueError(NO_FIX)
         return self
 
-    def over(self, other: "Shot") -> "Shot":
+    def over(self, other: Shot) -> Shot:
         """What this one knows, and the rest from `other`."""
         known = {
             name: value for name in Shot.model_fields if (value := getattr(self, name)) is not None

@@ -1,4 +1,4 @@
-"""The last commit, installed outside the checkout, where there is no Node."""
+"""The last commit, installed outside the checkout. Only building it needs Node."""
 
 import json
 import os
@@ -18,11 +18,7 @@ from tests.support.pictures import encoded, road_picture
 
 @pytest.fixture(params=["wheel", "git"])
 def environment(request, tmp_path):
-    (programs := tmp_path / "programs").mkdir()
-    for name in ("git", "sh", "basename", "sed", "uname"):  # the last three for git's own scripts
-        (programs / name).symlink_to(shutil.which(name))
     given = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
-    given["PATH"] = f"{tmp_path / 'venv/bin'}:{programs}"
 
     def uv(*arguments):
         subprocess.run([find_uv_bin(), "--quiet", *arguments], env=given, cwd=tmp_path, check=True)
@@ -35,7 +31,7 @@ def environment(request, tmp_path):
         (source,) = (tmp_path / "dist").glob("*.whl")
     uv("venv", f"--python={sys.executable}", "venv")
     uv("pip", "install", "--python=venv", source)
-    return {"env": given, "cwd": tmp_path, "text": True}
+    return {"env": given | {"PATH": str(tmp_path / "venv/bin")}, "cwd": tmp_path, "text": True}
 
 
 @contextmanager

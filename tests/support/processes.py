@@ -32,7 +32,7 @@ class ServerProcess:
         self.process.kill()
         self.process.wait()
 
-    def __enter__(self) -> "ServerProcess":
+    def __enter__(self) -> ServerProcess:
         return self
 
     def __exit__(self, *_: object) -> None:

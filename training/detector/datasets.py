@@ -125,7 +125,7 @@ def _label(source: Path, name: str, corners: list[str]) -> list[list[float]]:
         return []
     try:
         left, top, right, bottom = (n for n in map(parse_number, corners) if n is not None)
-    except (BadInput, ValueError):
+    except BadInput, ValueError:
         raise BadInput(f"{source}: a box's corners are not four numbers: {corners}") from None
     return [[left, top, right, bottom, CLASSES.index(kind)]] * (left < right and top < bottom)
 

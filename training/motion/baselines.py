@@ -106,7 +106,9 @@ def score_baselines(
     for name, make in CLASSIFIERS.items():
         for axes, shown in (("vertical", slice(2, 3)), ("three axes", slice(0, 3))):
             found = _held_out(make, lab[:, shown], labels, vehicles)
-            table[f"{name}, {axes}"] = snippet_scores(list(map(Verdict, labels, found))) | {
+            table[f"{name}, {axes}"] = snippet_scores(
+                list(map(Verdict, labels, found, strict=True))
+            ) | {
                 "Pittsburgh F1": f1_score(pressed, _held_out(make, road[:, shown], pressed, lap_of))
             }
     return table

@@ -103,7 +103,7 @@ def splice(name: str, snippets: list[Snippet], hz: float = SNIPPET_HZ) -> Drive:
     recording = Recording(
         Samples.from_rows(time_s, accel), track=Track.from_rows(time_s, speed_mps=speed_mps)
     )
-    marks = map(Mark, edges_s, edges_s[1:], (snippet.label for snippet in snippets))
+    marks = map(Mark, edges_s[:-1], edges_s[1:], (one.label for one in snippets), strict=True)
     return Drive(name, recording, tuple(marks))
 
 

@@ -25,7 +25,7 @@ class Examples(NamedTuple):
     context: Tensor
     label: Tensor
 
-    def pick(self, rows: Tensor) -> "Examples":
+    def pick(self, rows: Tensor) -> Examples:
         return Examples(*(part[rows] for part in self))
 
 

@@ -41,7 +41,7 @@ class Backbone(nn.Module):
         maps = self.body((pictures - self.mean) * self.scale)
         return [maps[index] for index in self.wanted]
 
-    def train(self, mode: bool = True) -> "Backbone":
+    def train(self, mode: bool = True) -> Backbone:
         super().train(mode)
         for module in self.modules():
             if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:

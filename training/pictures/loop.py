@@ -7,14 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from roadwatch.errors import BadInput
 
-Model = TypeVar("Model", bound=nn.Module)
 # The pictures first, as (N, H, W, 3) bytes; then whatever the loss needs.
 Batch = tuple[Tensor, ...]
 
@@ -52,7 +51,7 @@ def autocast() -> torch.autocast:
     return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
 
 
-def fit(
+def fit[Model: nn.Module](
     model: Model,
     batches: Iterator[Batch],
     loss_of: Callable[..., Tensor],
@@ -76,7 +75,7 @@ def fit(
         try:
             for name, part in parts.items():
                 part.load_state_dict(saved[name])
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             raise BadInput(f"{checkpoint} is of another network: give another --run") from None
         steps, spent_s = saved["steps"], saved["spent_s"]
         print(f"{checkpoint}: going on from minute {spent_s / 60:.1f}", file=sys.stderr)

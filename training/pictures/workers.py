@@ -1,6 +1,7 @@
 """Makes batches on every spare core, since one core cannot feed a GPU."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -15,7 +16,14 @@ WORKERS = min(12, (os.cpu_count() or 1) - 1) if ON_GPU else 0  # a CPU needs its
 
 def from_workers(source: Source) -> Iterator[Batch]:
     """The batches of `source`, which each worker calls with random numbers of its own."""
-    yield from DataLoader(_Stream(source), batch_size=None, num_workers=WORKERS, pin_memory=ON_GPU)
+    yield from DataLoader(
+        _Stream(source),
+        batch_size=None,
+        num_workers=WORKERS,
+        pin_memory=ON_GPU,
+        # Forked workers share the decoded pictures. Others would each hold a copy.
+        multiprocessing_context="fork" if WORKERS and sys.platform == "linux" else None,
+    )
 
 
 class _Stream(IterableDataset[Batch]):

@@ -1,14 +1,12 @@
 """What the routes that list features share: the filters on sites, and pages with links."""
 
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from typing_extensions import TypedDict
 
 from roadwatch.api.request import GEOJSON, Request
 from roadwatch.api.routing import Query
 from roadwatch.service.site_search import SiteSearch
-
-Feature = TypeVar("Feature")
 
 
 class SiteQuery(SiteSearch, Query):
@@ -21,14 +19,14 @@ class Link(TypedDict):
     href: str
 
 
-class FeaturePage(TypedDict, Generic[Feature]):
+class FeaturePage[Feature](TypedDict):
     type: Literal["FeatureCollection"]
     features: list[Feature]
     numberReturned: int
     links: list[Link]
 
 
-def feature_page(
+def feature_page[Feature](
     request: Request, features: list[Feature], next_cursor: str | None
 ) -> FeaturePage[Feature]:
     links = [Link(rel="self", type=GEOJSON, href=request.url())]

@@ -80,7 +80,7 @@ class Request:
 def _unzipped(sent: bytes) -> bytes:
     try:
         content = gzip.GzipFile(fileobj=io.BytesIO(sent)).read(MAX_UNZIPPED_BYTES + 1)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise BadInput("body: Content-Encoding says gzip, but it is not, or is cut off") from None
     if len(content) > MAX_UNZIPPED_BYTES:
         raise TooLarge(f"body: unzips to more than the limit of {MAX_UNZIPPED_BYTES} bytes")
@@ -97,5 +97,5 @@ class Reply:
     headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, value: Any, content_type: str = "application/json", status: int = 200) -> "Reply":
+    def of(cls, value: Any, content_type: str = "application/json", status: int = 200) -> Reply:
         return cls(to_json(value, inf_nan_mode="null"), content_type, status)

@@ -9,15 +9,13 @@ The same annotations check each request and make the OpenAPI document.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 from urllib.parse import unquote
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
 
 from roadwatch.api.request import Reply, Request
 from roadwatch.errors import NotFound, describe, invalid
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # "public" is a caller with no key, let in only where the town has made confirmed sites public.
 Callers = frozenset[Literal["anyone", "public", "device", "operator"]]
@@ -86,7 +84,7 @@ class Route:
 
 
 class Routes(list[Route]):
-    def route(
+    def route[Function: Callable[..., Any]](
         self, method: str, path: str, *, callers: Callers, **options: Any
     ) -> Callable[[Function], Function]:
         """`callers` has no default, so that no route is left open by oversight."""
@@ -97,14 +95,22 @@ class Routes(list[Route]):
 
         return register
 
-    def get(self, path: str, **options: Any) -> Callable[[Function], Function]:
+    def get[Function: Callable[..., Any]](
+        self, path: str, **options: Any
+    ) -> Callable[[Function], Function]:
         return self.route("GET", path, **options)
 
-    def post(self, path: str, **options: Any) -> Callable[[Function], Function]:
+    def post[Function: Callable[..., Any]](
+        self, path: str, **options: Any
+    ) -> Callable[[Function], Function]:
         return self.route("POST", path, **options)
 
-    def patch(self, path: str, **options: Any) -> Callable[[Function], Function]:
+    def patch[Function: Callable[..., Any]](
+        self, path: str, **options: Any
+    ) -> Callable[[Function], Function]:
         return self.route("PATCH", path, **options)
 
-    def delete(self, path: str, **options: Any) -> Callable[[Function], Function]:
+    def delete[Function: Callable[..., Any]](
+        self, path: str, **options: Any
+    ) -> Callable[[Function], Function]:
         return self.route("DELETE", path, **options)

@@ -4,8 +4,9 @@ A message is only a reminder: what is waiting is in the database, and the schedu
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from itertools import batched
+from typing import Any
 from urllib.parse import unquote_plus
 
 from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType
@@ -16,8 +17,6 @@ from roadwatch.errors import TryLater, Unavailable
 from roadwatch.files import UPLOADS
 from roadwatch.telemetry import log_failure, logger, measure
 
-Item = TypeVar("Item")
-
 _MESSAGES_PER_CALL = 10  # SQS's limit
 
 
@@ -27,7 +26,7 @@ def send_unless_busy(queue_url: str, messages: Sequence[object]) -> None:
         if not messages or _waiting(queue_url):
             return
         refused = 0
-        for batch in in_groups(messages, _MESSAGES_PER_CALL):
+        for batch in batched(messages, _MESSAGES_PER_CALL, strict=False):
             entries = [{"Id": str(n), "MessageBody": json.dumps(m)} for n, m in enumerate(batch)]
             reply = client("sqs").send_message_batch(QueueUrl=queue_url, Entries=entries)
             refused += len(reply.get("Failed", ()))
@@ -61,10 +60,6 @@ def job_ids(message: Mapping[str, Any]) -> list[str]:
         return [message["job"]]
     keys = (unquote_plus(record["s3"]["object"]["key"]) for record in message.get("Records", ()))
     return [key.removeprefix(UPLOADS) for key in keys]
-
-
-def in_groups(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _waiting(queue_url: str) -> int:

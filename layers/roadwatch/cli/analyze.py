@@ -73,7 +73,7 @@ def analyze(
             print_table(map(vars, rows), columns.split())
 
 
-def _summary(found: "Analysis") -> str:
+def _summary(found: Analysis) -> str:
     from roadwatch.motion.roughness import mean_iri
 
     types = [event.type for event in found.events]

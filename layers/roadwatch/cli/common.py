@@ -24,7 +24,7 @@ Key = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def connect(url: str | None, key: str | None) -> "Client":
+def connect(url: str | None, key: str | None) -> Client:
     """The server at `url`, or else the local store behind the same interface."""
     if url is None:
         from roadwatch.local import open_town
@@ -54,7 +54,7 @@ def print_table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> No
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for line in cells:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
 
 
 def printable(value: object) -> str:
@@ -62,7 +62,7 @@ def printable(value: object) -> str:
     return "".join(char if char.isprintable() else " " for char in str(value))
 
 
-def progress() -> "Progress":
+def progress() -> Progress:
     """Progress bars on standard error, shown only on a terminal."""
     from rich.console import Console
     from rich.progress import Progress

@@ -46,7 +46,7 @@ def detect(
             drawing.write_bytes(as_jpeg(findings.drawn()))
 
 
-def _line(findings: "Findings") -> str:
+def _line(findings: Findings) -> str:
     picture = findings.picture
     at = "" if picture.elapsed_s is None else f" at {picture.elapsed_s:.1f} s"
     boxes = ", ".join(f"{box.type} {box.confidence:.2f}" for box in findings.boxes)

@@ -46,7 +46,7 @@ class Importer:
         pool = ThreadPoolExecutor(PHOTOS_IN_FLIGHT)
         try:
             works = [self._started(source, pool) for source in sources]
-            return sum(map(self._finish, sources, works)) == len(sources)
+            return sum(map(self._finish, sources, works, strict=True)) == len(sources)
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -72,7 +72,7 @@ def run(arguments: list[str]) -> int:
             f"roadwatch: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}"
         )
         return 1
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         return 130
     return status if isinstance(status, int) else 0
 

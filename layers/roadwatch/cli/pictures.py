@@ -23,7 +23,7 @@ Every = Annotated[
 
 def each_picture(
     paths: list[Path], every_s: float = 1.0, least_side: int | None = None
-) -> Iterator["Picture"]:
+) -> Iterator[Picture]:
     """Shows progress. A bad file gets one line, the rest go on, and the exit status is 1."""
     from roadwatch.formats.picture_sources import list_files, pictures_in
     from roadwatch.formats.pictures import LEAST_SIDE_PX
@@ -48,7 +48,7 @@ def each_picture(
         raise typer.Exit(1)
 
 
-def unique_stem(picture: "Picture", used: Counter[str]) -> str:
+def unique_stem(picture: Picture, used: Counter[str]) -> str:
     """Names what is written for a picture. Two folders in one run may share a name."""
     stem = Path(picture.name).stem
     if picture.elapsed_s is not None:

@@ -52,13 +52,13 @@ def serve(
     server.run()
 
 
-def _own_certificate(data: Path, host: str) -> "LocalCertificate":
+def _own_certificate(data: Path, host: str) -> LocalCertificate:
     from roadwatch.local.certificates import local_certificate
 
     return local_certificate(data.expanduser() / "https", host)
 
 
-def _tell_of_phones(own: "LocalCertificate", port: str) -> None:
+def _tell_of_phones(own: LocalCertificate, port: str) -> None:
     for address in own.addresses:
         url = f"https://[{address}]:{port}" if address.version == 6 else f"https://{address}:{port}"
         say(f"Invite phones from {url}, once each has installed {url}/authority.crt")

@@ -87,6 +87,6 @@ def _from_features(stream: TextIO) -> Iterator[Address]:
                 facts["street"],
                 facts.get("city"),
             )
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        except ValueError, LookupError, TypeError, AttributeError, OverflowError:
             continue
         yield address

@@ -50,7 +50,7 @@ def _parsed(text: str, path: Path) -> Boundary:
             [[(x, y) for x, y, *_ in [*ring, ring[0]]] for ring in _POLYGON.validate_python(rings)]
             for rings in _polygons(document)
         ]
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise BadInput(f"{path} is not valid GeoJSON") from None
     points = [point for rings in polygons for ring in rings for point in ring]
     if not points:

@@ -54,7 +54,7 @@ def _directory(exif: Image.Exif, which: IFD) -> Tags:
 def _number(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError, ZeroDivisionError):
+    except TypeError, ValueError, ZeroDivisionError:
         return math.nan
 
 
@@ -80,7 +80,7 @@ def _date_time(text: str, zone: timezone = UTC) -> datetime | None:
     try:
         year, month, day, hour, minute, second = map(int, re.findall(r"\d+", text)[:6])
         return datetime(year, month, day, hour, minute, second, tzinfo=zone)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -18,7 +18,7 @@ def read_profile(path: Path) -> tuple[list[float], list[float]]:
             cells = cells if len(cells) > 1 else cells[0].split(",")
             try:
                 distance_m, height_m = (parse_number(cell) for cell in cells if cell != ",")
-            except (BadInput, ValueError):
+            except BadInput, ValueError:
                 distance_m = height_m = None
             if distance_m is None or height_m is None:
                 raise BadInput(f"{path}, line {number}: give a distance and a height, in metres")

@@ -16,7 +16,7 @@ def read_entries(content: bytes) -> list[Entry]:
         if not (content := content.removeprefix(b"\xef\xbb\xbf").strip()).startswith(b"<"):
             return _from_json(content)
         root = ElementTree.fromstring(content)
-    except (ValueError, LookupError, ElementTree.ParseError):
+    except ValueError, LookupError, ElementTree.ParseError:
         root = None
     if root is None or root.tag not in _XML_LISTS:
         raise BadInput("not an Open311 reply")

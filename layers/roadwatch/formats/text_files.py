@@ -43,7 +43,7 @@ class _Content(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             count = self._source.readinto1(buffer)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
+        except gzip.BadGzipFile, EOFError, zlib.error:
             raise BadInput("the gzip file is damaged or cut off") from None
         self._given, read = self._given + count, self._file.tell()
         if self._given > max(ALWAYS_UNZIPPED_BYTES, MAX_UNZIP_RATIO * read):

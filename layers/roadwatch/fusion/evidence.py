@@ -64,7 +64,7 @@ class Evidence:
     reports: Reports
     pieces: Pieces
     warnings: Warnings
-    plane: "Plane" = field(init=False)
+    plane: Plane = field(init=False)
 
     def __post_init__(self) -> None:
         self.plane = Plane(self.cell)

@@ -72,7 +72,7 @@ class Track:
     def has_positions(self) -> bool:
         return bool(np.isfinite(self.lat).any())
 
-    def at(self, times_s: Floats) -> "Track":
+    def at(self, times_s: Floats) -> Track:
         return Track(
             times_s,
             _between(times_s, self.time_s, self.lat),

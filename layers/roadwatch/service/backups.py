@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -131,9 +132,8 @@ def _fetched(town: Town, keys: list[str]) -> Iterator[tuple[str, Path]]:
         return None
 
     with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-        for start in range(0, len(keys), FILES_AT_ONCE):
+        for some in batched(keys, FILES_AT_ONCE, strict=False):
             with ExitStack() as held:
-                some = keys[start : start + FILES_AT_ONCE]
                 files = list(pool.map(partial(fetch, held), some))
                 yield from ((key, file) for key, file in zip(some, files, strict=True) if file)
 
@@ -151,7 +151,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
                 with archive.open(MANIFEST) as member:
                     manifest = Manifest.model_validate_json(member.read(1_000_000))
                 archive.getinfo(DATABASE)
-            except (KeyError, ValidationError):
+            except KeyError, ValidationError:
                 raise BadInput("this zip file is not a roadwatch backup") from None
             if manifest.revision > REVISION:
                 raise Conflict(
@@ -159,7 +159,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
                     "upgrade, then restore it"
                 )
             yield archive, manifest
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError):
+    except zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError:
         raise BadInput("this is not a roadwatch backup, or it is damaged or cut off") from None
 
 

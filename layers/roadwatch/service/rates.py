@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from roadwatch.fusion.devices import DeviceTally, misjudged
@@ -106,7 +106,7 @@ def _check_devices(town: Town, last: dict[str, Any], news_fused: int) -> bool:
 
 def _summed(packed: Iterable[bytes]) -> DeviceTally:
     """A few hundred cells at a time, so that memory follows the devices and not the cells."""
-    rest, tally = iter(packed), DeviceTally.sum([])
-    while some := list(islice(rest, 500)):
+    tally = DeviceTally.sum([])
+    for some in batched(packed, 500, strict=False):
         tally = DeviceTally.sum([tally, DeviceTally.from_bytes(b"".join(some))])
     return tally

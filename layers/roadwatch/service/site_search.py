@@ -1,6 +1,6 @@
 """The filters on sites, as a query string or an export's options give them."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -10,9 +10,7 @@ from roadwatch.sites import SiteId, Status, Work
 from roadwatch.store.sites import SiteFilter
 from roadwatch.times import to_ms
 
-Item = TypeVar("Item")
-
-CommaList = Annotated[
+type CommaList[Item] = Annotated[
     list[Item], BeforeValidator(lambda text: text.split(",") if isinstance(text, str) else text)
 ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, CursorResult, Select, bindparam, case, func, select, union_all
@@ -21,7 +21,6 @@ from roadwatch.times import DAY_MS
 # Counted back from a cell's newest evidence. An imported list is the town's own record, and stays.
 WINDOW_MS = 365 * DAY_MS
 
-Table = TypeVar("Table", bound=Columns)
 
 _IS_LIST = devices.c.kind == "list"
 _FACTS = reports.c[
@@ -116,7 +115,9 @@ def every_point(db: Connection) -> tuple[Floats, Ints, Floats]:
     return points[:, :2], points[:, 2].astype(int), points[:, 3]
 
 
-def _table(kind: type[Table], result: CursorResult[Any], types: Sequence[type]) -> Table:
+def _table[Table: Columns](
+    kind: type[Table], result: CursorResult[Any], types: Sequence[type]
+) -> Table:
     # The driver's own tuples go straight into one array: reading is a quarter of a refresh.
     with result:
         records = np.fromiter(result.cursor.fetchall(), [("", as_) for as_ in types])

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy
 from sqlalchemy import URL, Connection, Engine, event
@@ -17,7 +17,6 @@ from roadwatch.errors import BadInput, Unavailable
 
 __all__ = ["Connection", "Database"]
 
-Result = TypeVar("Result")
 
 LOCK_WAIT_S = 20  # under API Gateway's 30 s, so that the caller hears an honest 503
 DEADLOCK_TRIES = 6
@@ -38,7 +37,7 @@ class Database:
         )
 
     @classmethod
-    def sqlite(cls, path: Path) -> "Database":
+    def sqlite(cls, path: Path) -> Database:
         engine = sqlalchemy.create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": LOCK_WAIT_S, "isolation_level": None},
@@ -49,10 +48,10 @@ class Database:
         return cls(engine)
 
     @classmethod
-    def mysql(cls, url: str | URL, **connect_args: Any) -> "Database":
+    def mysql(cls, url: str | URL, **connect_args: Any) -> Database:
         try:
             address = sqlalchemy.make_url(url)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             address = None
         if address is None or address.get_backend_name() != "mysql" or not address.database:
             raise BadInput("the database URL must read mysql://USER:PASSWORD@HOST:PORT/DATABASE")
@@ -103,7 +102,7 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def write(self, work: Callable[[Connection], Result]) -> Result:
+    def write[Result](self, work: Callable[[Connection], Result]) -> Result:
         """Run `work` in a transaction, and again if it loses a deadlock."""
         for attempt in range(DEADLOCK_TRIES - 1):
             try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Insert, RowMapping, Select, Table, and_, func, or_
@@ -14,9 +15,7 @@ _KEYS_AT_ONCE = 500  # SQLite limits the parameters of one statement
 
 def in_batches(keys: Collection[Any]) -> Iterator[list[Any]]:
     """In order, so that two writers lock their rows in the same order."""
-    ordered = sorted(keys)
-    starts = range(0, len(ordered), _KEYS_AT_ONCE)
-    return (ordered[start : start + _KEYS_AT_ONCE] for start in starts)
+    return map(list, batched(sorted(keys), _KEYS_AT_ONCE, strict=False))
 
 
 def insert_new(table: Table) -> Insert:

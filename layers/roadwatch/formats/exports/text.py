@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from operator import itemgetter
 from typing import Any, BinaryIO
 
@@ -52,6 +52,4 @@ def _csv(rows: list[list[Any]]) -> bytes:
 
 
 def _parts(layer: Layer) -> Iterator[list[Feature]]:
-    features = iter(layer.features)
-    while part := list(islice(features, 500)):
-        yield part
+    return map(list, batched(layer.features, 500, strict=False))

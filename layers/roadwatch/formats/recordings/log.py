@@ -24,7 +24,7 @@ class Log:
     sign_known: bool = True  # false where the app may or may not follow Android's convention
     notes: list[str] = field(default_factory=list)
 
-    def add(self, other: "Log") -> None:
+    def add(self, other: Log) -> None:
         """Take in another file of the same export."""
         if twice := self.sensors.keys() & other.sensors.keys():
             raise BadInput(f"two files hold {min(twice)} data: give one recording at a time")

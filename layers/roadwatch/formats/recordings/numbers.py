@@ -29,7 +29,7 @@ def read_columns(
         text += table.stream.readline(BLOCK_CHARS)
         try:
             block = _by_numpy(table, text, places, parse_time)
-        except (ValueError, BadInput):
+        except ValueError, BadInput:
             found = list(_by_cell(table, text, lines_before, places, parse_time))
             block = np.array(found).reshape(-1, len(places))
         for piece, column in zip(pieces, block.T, strict=True):

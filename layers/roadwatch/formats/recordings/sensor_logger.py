@@ -42,7 +42,7 @@ def read_json(stream: TextIOWrapper, name: str) -> Log:
             place = decoder.raw_decode(text, place)[1]
     except json.JSONDecodeError as error:
         raise BadInput(f"line {error.lineno}: not valid JSON: {error.msg}") from None
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+    except ValueError, TypeError, AttributeError, OverflowError, RecursionError:
         raise BadInput("a reading's values are not numbers, as Sensor Logger writes them") from None
 
     log = Log(name, sign_known=False)

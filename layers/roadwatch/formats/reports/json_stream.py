@@ -22,12 +22,12 @@ def elements(stream: TextIO) -> Iterator[Any]:
         yield from _list(text) if first == "[" else _object(text)
 
 
-def _list(text: "_Cursor") -> Iterator[Any]:
+def _list(text: _Cursor) -> Iterator[Any]:
     for _ in text.items("[", "]"):
         yield text.value()
 
 
-def _object(text: "_Cursor") -> Iterator[Any]:
+def _object(text: _Cursor) -> Iterator[Any]:
     members, streamed, start = {}, False, text.offset
     for _ in text.items("{", "}"):
         name = str(text.value())

@@ -62,7 +62,7 @@ def _table(stream: TextIO, chosen: Mapping[str, str]) -> Iterator[Record]:
             yield Record(f"line {number}", "row", row)
 
 
-def _json_lines(stream: TextIO, records: "_JsonRecords") -> Iterator[Record]:
+def _json_lines(stream: TextIO, records: _JsonRecords) -> Iterator[Record]:
     for number, line in enumerate(bounded_lines(stream), 1):
         if line.isspace():
             continue
@@ -75,7 +75,7 @@ def _json_lines(stream: TextIO, records: "_JsonRecords") -> Iterator[Record]:
             yield records.of(f"line {number}", document)
 
 
-def _document(stream: TextIO, records: "_JsonRecords") -> Iterator[Record]:
+def _document(stream: TextIO, records: _JsonRecords) -> Iterator[Record]:
     for number, element in enumerate(elements(stream), 1):
         yield records.of(f"item {number}", element)
 
