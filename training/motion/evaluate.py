@@ -72,7 +72,7 @@ def smooth_road(hungary: Sequence[Drive]) -> Drive:
     windows = shaking[2, : shaking.shape[1] // 200 * 200].reshape(-1, 200)
     accel = shaking * SMOOTH_RMS_MPS2 / np.median(windows.std(axis=1))
     accel[2] += GRAVITY_MPS2
-    snippet = Snippet("smooth", "unknown", "sound", False, SMOOTH_SPEED_MPS, accel)
+    snippet = Snippet("smooth", "unknown", "sound", False, SMOOTH_SPEED_MPS, accel.astype(float))
     return splice("simulated smooth road", [snippet], hz=100)
 
 

@@ -55,7 +55,8 @@ def _labelled(drive: Drive) -> Iterator[Examples]:
 
 
 def at_another_rate(drive: Drive, random: Generator) -> Drive:
-    return at_rate(drive, random.choice(list(RATE_SHARES), p=list(RATE_SHARES.values())), random)
+    rate_hz = random.choice(list(RATE_SHARES), p=list(RATE_SHARES.values()))
+    return at_rate(drive, int(rate_hz), random)
 
 
 def at_rate(drive: Drive, hz: float, random: Generator) -> Drive:

@@ -66,11 +66,11 @@ class View(NamedTuple):
 def render(scene: Scene) -> View:
     width, height = scene.size
     camera = scene.camera()
-    x, y = np.meshgrid(
+    rays = np.meshgrid(
         (np.arange(width, dtype=np.float32) - camera.cx) / camera.fx,
         (np.arange(height, dtype=np.float32) - camera.cy) / camera.fy,
     )
-    x, y = _turned(x, y, scene.roll_deg)
+    x, y = _turned(rays[0], rays[1], scene.roll_deg)
     ahead, down = _turned(np.ones_like(y), y, scene.pitch_deg)
     down = np.where(down > 0.005, down, np.nan)
 

@@ -49,7 +49,7 @@ def relit(picture: Pixels, random: Generator) -> Pixels:
     """The usual changes of light, and those that hide a surface: dappled shade, haze and grain."""
     seen = vary_lighting(picture, random)
     if random.random() < 0.2:
-        coarse = random.random(random.integers(3, 12, 2), np.float32)
+        coarse = random.random(tuple(random.integers(3, 12, 2)), np.float32)
         blotches = cv2.resize(coarse, seen.shape[1::-1], interpolation=cv2.INTER_CUBIC)
         light = 1 + random.uniform(-0.6, 0.4) * np.clip((blotches - 0.5) * 12, 0, 1)
         seen = cv2.convertScaleAbs(seen * light[..., None])

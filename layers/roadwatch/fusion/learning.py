@@ -143,7 +143,7 @@ def _jolting(fused: Fused, residuals: Residuals) -> Floats:
 
 def _within(site: Ints, values: Floats, weight: Floats) -> Floats:
     """Each value less its site's mean, since the site's own place and size are unknown."""
-    return np.asarray(values - mean(site, values, weight, site.max(initial=0) + 1)[site])
+    return np.asarray(values - mean(site, values, weight, int(site.max(initial=0)) + 1)[site])
 
 
 def _estimated(tally: _Tally, km: float, rates: Rates) -> Rates:

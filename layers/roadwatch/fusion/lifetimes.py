@@ -67,7 +67,7 @@ def lifetimes_of(
     present, repaired, unborn = present[order], repaired[order], unborn[order]
     running = np.searchsorted(-counts[order], -np.arange(counts.max(initial=0)))
     trail = []
-    for turn, size in enumerate(running):
+    for turn, size in enumerate(running.tolist()):
         spell = first[:size] + turn
         ended, stayed = present[:size] + changed[spell], present[:size] + kept[spell]
         still_gone = repaired[:size] + unchanged[spell]

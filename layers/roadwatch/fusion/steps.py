@@ -126,8 +126,8 @@ def passing(steps: Steps, places: Points, sigma_m: Floats) -> tuple[Ints, Ints, 
     for own, theirs in ((places.real, near.real), (places.imag, near.imag)):
         within &= own + half_width_m >= np.minimum.reduceat(theirs - around_m, heads)[:, None]
         within &= own - half_width_m <= np.maximum.reduceat(theirs + around_m, heads)[:, None]
-    for rows, (first, end) in zip(within, pairwise([*heads.tolist(), len(order)]), strict=True):
-        rows = np.flatnonzero(rows)
+    for near_leg, (first, end) in zip(within, pairwise([*heads.tolist(), len(order)]), strict=True):
+        rows = np.flatnonzero(near_leg)
         x, y = points[rows] @ along[:, first:end], narrowed[rows] @ across[:, first:end]
         inside = np.maximum(np.abs(x, out=x), np.abs(y, out=y), out=x) <= 1
         row, column = np.divmod(np.flatnonzero(inside), end - first)

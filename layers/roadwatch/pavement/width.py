@@ -66,7 +66,8 @@ def measure_span(way: Mask, camera: Camera, ground: Ground, depth_m: Floats | No
         cause = "hidden or ragged" if side in seen else "out of view"
         return Span(None, f"the {side} edge is {cause}", left, right)
     # Rows crowd at the near end, so that is where the lines are best known.
-    ahead_m = near_m + (min(far_m, *(plan[:, 1].max() for plan in seen.values())) - near_m) / 3
+    seen_to_m = min(float(plan[:, 1].max()) for plan in seen.values())
+    ahead_m = near_m + (min(far_m, seen_to_m) - near_m) / 3
     across_m = right.offset_m - left.offset_m + (right.drift - left.drift) * ahead_m
     if across_m <= 0 or abs(right.heading_deg - left.heading_deg) > MOST_TAPER_DEG:
         return Span(None, "the edges are far from parallel, as at a junction", left, right)
