@@ -176,7 +176,8 @@ def _despeckled(values: Floats) -> Floats:
     """A median of three down each column and then along each row. Unknown stays unknown."""
     for _ in range(2):
         before, after = values[np.r_[0, : len(values) - 1]], values[np.r_[1 : len(values), -1]]
-        middle = np.fmax(np.fmin(before, after), np.fmin(np.fmax(before, after), values))
+        low, high = np.fmin(before, after), np.fmax(before, after)  # nested, mypy takes a minute
+        middle = np.fmax(low, np.fmin(high, values))
         values = np.where(np.isnan(values), values, middle).T
     return values
 
