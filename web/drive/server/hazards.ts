@@ -64,7 +64,7 @@ async function fetchWholeTown(): Promise<void> {
 
 async function fetchSquare(box: string): Promise<void> {
   const found: Hazard[] = [];
-  for (let url: string | null = `/v1/sites?limit=${PAGE}&bbox=${box}`; url; ) {
+  for (let url: string | null = `/v1/sites?limit=${PAGE}&bbox=${box}`; url;) {
     const page = await fetchPage(url);
     found.push(...page.hazards);
     url = page.next;
