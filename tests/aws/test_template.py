@@ -34,7 +34,7 @@ def test_the_api_functions_carry_no_numpy_and_all_code_is_compiled(template):
         folders = template.folders_of(name)
         assert not any((folder / "python/numpy").exists() for folder in folders)
         for folder in folders:
-            sources, compiled = (len([*folder.rglob(end)]) for end in ("*.py", "*.cpython-313.pyc"))
+            sources, compiled = (len([*folder.rglob(end)]) for end in ("*.py", "*.cpython-314.pyc"))
             assert sources == compiled > 0
 
 
