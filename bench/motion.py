@@ -19,7 +19,7 @@ from roadwatch.formats.recordings.read import read_recording
 from roadwatch.motion.analysis import analyze_recording
 from roadwatch.motion.recording import Recording
 from roadwatch.motion.track import Floats
-from training.motion import baselines, drives, simulate
+from training.motion import baselines, drives, simulate, vehicle
 
 HZ = 100
 START_S = 1_767_225_600
@@ -68,9 +68,9 @@ def _acceleration(data: Path | None) -> Floats:
     """A few minutes, real if there are any, to repeat."""
     if data:
         return np.hstack([each.recording.accel.xyz for each in drives.hungary(data / "motion")])
-    random = np.random.default_rng(0)
-    simulated = (simulate.simulated_drive(random).recording.accel.xyz for _ in range(5))
-    return np.hstack([each[:, :: simulate.HZ // HZ] for each in simulated]).astype(float)
+    simulated = simulate.simulated_drives(5, np.random.default_rng(0))
+    step = vehicle.HZ // HZ
+    return np.hstack([each.recording.accel.xyz[:, ::step] for each in simulated]).astype(float)
 
 
 def _window_features(accel: Floats) -> Floats:

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
 
 import roadwatch
 from roadwatch.errors import BadInput
@@ -10,14 +11,16 @@ from roadwatch.motion import stream
 from roadwatch.motion.analysis import Event, analyze_recording
 from roadwatch.motion.profile import profile_iri
 from tests.support.drives import drive, write_csv
-from training.motion import baselines, scores, simulate
+from training.motion import baselines, scores, simulate, vehicle
 from training.motion.__main__ import main
+from training.motion.coarse import Coarse
 from training.motion.drives import Drive, Snippet, pressed_at
-from training.motion.examples import examples_of
+from training.motion.examples import at_rate, examples_of
 from training.motion.graph import Graph, export
 from training.motion.network import Classifier
 from training.motion.own_drives import own_drives
-from training.motion.train import Lesson, _mixture
+from training.motion.signals import level_axes, reorient
+from training.motion.train import Lesson, _coarse, _mixture
 
 
 def event(elapsed_s, kind="pothole", confidence=0.9):
@@ -51,9 +54,9 @@ def test_an_unknown_label_is_refused_with_its_line(tmp_path):
 
 def test_the_export_agrees_with_pytorch_at_another_length(tmp_path):
     torch.manual_seed(0)
-    graph = Graph([Classifier()], [3.0, -0.5, 0, 0])
+    graph = Graph([Classifier(), Classifier()], Coarse(), [3.0, -0.5, 0, 0])
     export(graph, tmp_path / "motion.onnx")
-    recording = simulate.simulated_drive(np.random.default_rng(1)).recording
+    recording = next(simulate.simulated_drives(1, np.random.default_rng(1))).recording
     (run,) = stream.runs(recording)
     samples = torch.from_numpy(stream.model_input(recording, run, 0, run.length))
 
@@ -67,10 +70,36 @@ def test_the_export_agrees_with_pytorch_at_another_length(tmp_path):
 
 
 def test_a_fold_never_sees_its_own_examples():
-    examples = examples_of([simulate.simulated_drive(np.random.default_rng(1))])
+    examples = examples_of(simulate.simulated_drives(1, np.random.default_rng(1)))
     lessons = [Lesson("lab", examples, 0), Lesson("own", examples, 1), Lesson("own", examples)]
     sizes = [[len(each.examples.label) for each in _mixture(lessons, n)] for n in (0, 1, None)]
     assert (np.concatenate(sizes) / len(examples.label)).tolist() == [2, 1, 1, 1, 2]
+
+
+def test_slow_drives_teach_the_regressions_and_not_in_their_own_fold():
+    random = np.random.default_rng(1)
+    slow = examples_of(at_rate(each, 5, random) for each in simulate.simulated_drives(4, random))
+    lessons = [Lesson("simulated", slow), Lesson("own", slow, 0)]
+    assert _mixture(lessons, None) == []
+    assert [bool(_coarse(lessons, fold).rocking.any()) for fold in (0, 1)] == [False, True]
+
+
+@pytest.mark.parametrize("clue", ["braking", "turning", "sway"])
+def test_the_sideways_axis_is_found_in_a_tilted_phone(clue):
+    time_s, (accel, gyro) = np.arange(2000) / 100, np.zeros((2, 3, 2000))
+    accel[2], slow = 9.81, np.sin(time_s)
+    if clue == "braking":
+        accel[1] = 2 * slow
+    elif clue == "turning":
+        accel[0], gyro[2] = 2 * slow, 0.2 * slow
+    else:
+        accel[0] = np.sin(2 * np.pi * 3 * time_s)
+    turn = Rotation.from_euler("xyz", [70, 20, 130], degrees=True).as_matrix()
+    samples = np.vstack([turn @ accel, turn @ gyro, np.full(2000, 10)]).T
+
+    (axes,) = level_axes(reorient(torch.tensor(samples).float()), torch.tensor([100])).numpy()
+
+    assert np.abs(axes @ turn) == pytest.approx(np.eye(3)[:2], abs=0.05)
 
 
 def test_the_most_confident_event_names_a_snippet_and_a_repeat_counts_once():
@@ -89,7 +118,7 @@ def test_the_most_confident_event_names_a_snippet_and_a_repeat_counts_once():
 
 
 def test_an_event_counts_in_the_window_of_the_press_that_it_would_bring():
-    recording = simulate.recorded(np.ones((3, simulate.SAMPLES)), 10.0)
+    recording = simulate.recorded(np.ones((3, vehicle.SAMPLES)), 10.0)
     lap = Drive("lap", recording, (pressed_at(4.1, "pothole"),))
     pressed, flagged = scores.lap_flags(lap, [event(3.7, "bump"), event(7.5)])
     assert (pressed.nonzero()[0].tolist(), flagged.nonzero()[0].tolist()) == ([2], [2, 3])
@@ -103,11 +132,9 @@ def test_the_baselines_euler_angles_bring_the_bounce_back_to_the_vertical():
 
 def test_the_shipped_estimate_follows_the_true_iri_of_simulated_roads():
     random, ratios = np.random.default_rng(123), []
-    for _ in range(10):
-        speed_mps = simulate.spread(random, 6, 28)
-        tracks_m = simulate.rough_tracks(random, speed_mps, simulate.spread(random, 6e-6, 3e-4))
-        accel = simulate.Vehicle.random(random).feel(tracks_m, speed_mps, random)
-        found = analyze_recording(simulate.recorded(accel + np.c_[[0, 0, 9.81]], speed_mps))
+    trips = [simulate.sound_trip(random, vehicle.spread(random, 6, 28), 3e-4) for _ in range(10)]
+    for (tracks_m, speed_mps, _), accel in zip(trips, vehicle.feel(trips, random), strict=True):
+        found = analyze_recording(simulate.recorded(accel, speed_mps))
         along_m = simulate.TIME_S * speed_mps
         true_iri = profile_iri(along_m, tracks_m[0], along_m[[0, -1]])[0]
         ratios.append(np.mean([each.iri_m_per_km for each in found.roughness]) / true_iri)

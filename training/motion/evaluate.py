@@ -12,8 +12,10 @@ from sklearn.metrics import f1_score, roc_auc_score
 from roadwatch.motion.analysis import Analysis, analyze_recording
 from roadwatch.motion.recording import GRAVITY_MPS2
 from training.motion import scores
-from training.motion.drives import Drive, Snippet, splice
+from training.motion.drives import SNIPPET_HZ, Drive, Snippet, splice
+from training.motion.examples import at_rate
 
+OTHER_ORDERS = 10
 CONFIDENCE_EDGES = (0.0, 0.6, 0.8, 1.0)
 SMOOTH_RMS_MPS2, SMOOTH_SPEED_MPS = 0.3, 65 / 3.6
 
@@ -46,7 +48,23 @@ def score_folds(folds: Sequence[HeldOut], models: Sequence[Path]) -> dict[str, A
     }
     if verdicts:
         table = scores.snippet_scores(verdicts) | table | {"confidence": _reliability(verdicts)}
+        table["in other orders"] = _in_other_orders(folds, models, SNIPPET_HZ)
+        table["in other orders, thinned to 5 Hz"] = _in_other_orders(folds, models, 5)
     return table | {"events per km": per_km}
+
+
+def _in_other_orders(
+    folds: Sequence[HeldOut], models: Sequence[Path], hz: float
+) -> dict[str, float]:
+    """A snippet's neighbours bear on its verdict, so many orders give steadier scores than one."""
+    random, verdicts = np.random.default_rng(0), []
+    for fold, model in zip(folds, models, strict=True):
+        for _ in range(OTHER_ORDERS if fold.snippets else 0):
+            shuffled = [fold.snippets[index] for index in random.permutation(len(fold.snippets))]
+            drive, order = scores.vehicle_drive(shuffled)
+            events = analyze_recording(at_rate(drive, hz, random).recording, model).events
+            verdicts += scores.snippet_verdicts(drive, order, events)
+    return scores.snippet_scores(verdicts)
 
 
 def _events_per_km(found: Analysis) -> float | None:

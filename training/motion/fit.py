@@ -1,6 +1,7 @@
 """Pretrains on the simulation, then fits on a mixture of it and the real sets."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch.nn import functional
 
 from training.motion.examples import Examples, at_another_rate, examples_of, joined
 from training.motion.network import Classifier, View, log_probabilities
-from training.motion.simulate import simulated_drive, simulated_nuisance
+from training.motion.simulate import simulated_drives, simulated_nuisances
 
 SLIGHT_MPS2 = 2.1  # at 36 km/h; 19 in 20 labelled holes and bumps give more
 
@@ -33,10 +34,8 @@ class Source:
 
 def simulated_examples(drives: int, seed: int) -> Examples:
     random = np.random.default_rng(seed)
-    makers = (
-        simulated_nuisance if index % 16 == 15 else simulated_drive for index in range(drives)
-    )
-    return examples_of(at_another_rate(make(random), random) for make in makers)
+    made = chain(simulated_drives(drives, random), simulated_nuisances(drives // 16 + 2, random))
+    return examples_of(at_another_rate(drive, random) for drive in made)
 
 
 def fit(
@@ -86,7 +85,7 @@ def _in_another_car(windows: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         return (spread * torch.randn(count, columns)).exp()
 
     gain = factor(0.13)
-    level = factor(0.2) * factor(0.15, 3) * (torch.rand(count, 1) > 0.08)
+    level = factor(0.2) * factor(0.15, 2) * (torch.rand(count, 1) > 0.08)
     windows = windows * (gain * torch.cat([torch.ones(count, 1), level], 1))[:, :, None]
     # More or less of the rattle: mounts and phones' own filters differ most at the top.
     rattle = windows - (windows.roll(1, 2) + windows.roll(-1, 2) + 2 * windows) / 4

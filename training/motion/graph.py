@@ -9,27 +9,38 @@ from torch import Tensor, nn
 from roadwatch.motion.analysis import TYPES
 from roadwatch.motion.stream import GRID_HZ
 from training.motion import iri
+from training.motion.coarse import Coarse, is_coarse
 from training.motion.network import Classifier, View, log_probabilities
-from training.motion.signals import Jolts, find_jolts, reorient
+from training.motion.signals import USUAL_SPEED_MPS, Jolts, find_jolts, reorient
 from training.pictures.export import save_onnx, to_onnx
 
 LEAST_PROBABILITY = 0.5  # of damage of either type
+PLAINLY_SOUND = -2.0  # log odds of damage; three in four real jolts are below it
 WHEELBASE_M = 4.0  # a van's; a bus's second axle falls within the settling time
 SETTLING_S = 0.55
-USUAL_SPEED_MPS = 6.0  # stands in for an unknown one, on the slow side
 
 
 class Graph(nn.Module):
-    def __init__(self, classifiers: Sequence[Classifier], iri_weights: Sequence[float]) -> None:
+    def __init__(
+        self, classifiers: Sequence[Classifier], coarse: Coarse, iri_weights: Sequence[float]
+    ) -> None:
         super().__init__()
         self.view = View()
         self.classifiers = nn.ModuleList(classifiers)
+        self.coarse = coarse
         self.iri_weights = torch.tensor(iri_weights)
         self.temperature = 1.0
 
     def odds(self, windows: Tensor, context: Tensor) -> Tensor:
         seen = self.view(windows, context)
-        return torch.stack([each(*seen) for each in self.classifiers]).mean(0) / self.temperature
+        first, *others = self.classifiers
+        alone = first(*seen)
+        # The others vote only where there is doubt, and on the first row so as never to have none.
+        rows = ((alone[:, 0] > PLAINLY_SOUND) | (torch.arange(alone.shape[0]) == 0)).nonzero()[:, 0]
+        doubtful = [part[rows] for part in seen]
+        votes = torch.stack([alone[rows], *(each(*doubtful) for each in others)])
+        voted = alone.index_put((rows,), votes.mean(0)) / self.temperature
+        return torch.where(is_coarse(context)[:, None], self.coarse(windows, context), voted)
 
     def forward(self, samples: Tensor, rate_hz: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         ride = reorient(samples)

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from roadwatch.motion.profile import profile_iri
-from roadwatch.motion.recording import GRAVITY_MPS2
 from roadwatch.motion.stream import model_input, runs
 from training.motion import simulate
 from training.motion.drives import Drive
 from training.motion.examples import at_rate
 from training.motion.signals import Ride, by_frame, mean_over, reorient
+from training.motion.vehicle import feel, spread
 
 SLOWEST_MPS = 3.0  # below this the body hardly moves, and the speed is mostly noise
 
@@ -42,11 +42,8 @@ def estimate(ride: Ride, rate_hz: Tensor, weights: Tensor) -> Tensor:
 
 def fit_iri(vehicles: int, seed: int) -> IriFit:
     random, rows, targets = np.random.default_rng(seed), [], []
-    for _ in range(vehicles):
-        speed_mps = simulate.spread(random, 4, 30)
-        tracks_m = simulate.rough_tracks(random, speed_mps, simulate.spread(random, 6e-6, 3e-4))
-        accel = simulate.Vehicle.random(random).feel(tracks_m, speed_mps, random)
-        accel[2] += GRAVITY_MPS2
+    trips = [simulate.sound_trip(random, spread(random, 4, 30), 3e-4) for _ in range(vehicles)]
+    for (tracks_m, speed_mps, _), accel in zip(trips, feel(trips, random), strict=True):
         along_m = simulate.TIME_S[::2] * speed_mps
         true_iri = profile_iri(along_m, tracks_m[0, ::2], along_m[[0, -1]])[0]
         for hz in (5, 10, 25, 100):

@@ -1,7 +1,7 @@
 """The classifier: what it is shown of a jolt, and the LSTM that names it.
 
-A jolt's type is judged on the vertical alone. How a phone rocks depends on its mount, so the
-horizontal made the type worse on vehicles left out; it only helps to tell damage from sound road.
+A hole is mostly under one side and rolls the body, while a bump is under both and holds it back.
+So the LSTM sees the vertical's waveform, and how strong the sideways and the forward shaking are.
 """
 
 import torch
@@ -13,10 +13,9 @@ from training.motion.signals import WINDOW
 LENGTH = WINDOW // 2
 PEAK = LENGTH // 2
 CORE = slice(PEAK - 22, PEAK + 23)  # within 0.45 s of the peak
-TRACES = 3
+TRACES = 7
 FIGURES = 6
 SURROUNDINGS = 6
-SHAPE_RATE_HZ = 7.0
 FULL_RATE_HZ = 40.0  # faster sampling adds nothing to a 50 Hz window
 
 
@@ -38,12 +37,11 @@ class View(nn.Module):
         vertical, rock = windows[:, 0], (windows[:, 1:] ** 2).sum(1)
         speed, rate_hz, flanks = context[:, 0], context[:, 1], context[:, 2:]
         scale = (vertical**2 @ self.taper).sqrt() + 0.05
-        shape = vertical / scale[:, None]
+        shape = windows / scale[:, None, None]
         bounce = shape @ self.smooth
         rattle = shape - bounce
-        traces = torch.stack([bounce, rattle, (rattle**2 @ self.smooth + 1e-3).sqrt()], 1)
-        # At 5 Hz a jolt has a size but no shape, and a network would learn the aliasing by heart.
-        has_shape = (rate_hz >= SHAPE_RATE_HZ).float()
+        strength = (torch.cat([bounce[:, 1:] ** 2, rattle**2 @ self.smooth], 1) + 1e-3).sqrt()
+        traces = torch.cat([bounce[:, :1], rattle[:, :1], strength], 1)
         figures = [
             2 * scale.log(),
             2 * (vertical[:, PEAK].abs() + 0.1).log() - 2,
@@ -61,7 +59,7 @@ class View(nn.Module):
             2 * flanks.amax(1),
         ]
         surroundings = (torch.stack(around, 1) + 0.1).log()
-        return traces * has_shape[:, None, None], torch.stack(figures, 1), surroundings
+        return traces, torch.stack(figures, 1), surroundings
 
 
 class Classifier(nn.Module):

@@ -17,10 +17,14 @@ WINDOW = 256  # grid samples round a jolt's peak: both axles, from 8 km/h up
 LEAST_PEAK_MPS2 = 0.8
 LEAST_JOLT_MPS2 = 1.4
 LEAST_CREST = 1.8  # a jolt over the RMS around it
+SHAPE_RATE_HZ = 7.0  # a slower phone misses a jolt's shape, and its crest
+COARSE_CREST = 1.45  # just over a steady wobble's
 SIDEWAYS_SHARE = 0.4  # a hole under one wheel can rock the phone more than it lifts it
 TAP_FRAMES = 3  # a jolt this near an end is the finger that started or stopped the recording
+AXIS_FRAMES = 75  # to either side of a jolt, for finding which way the vehicle faces
 SLOWEST_MPS = 0.9  # under 4 km/h, with room for the receiver's noise
 SURELY_MOVING_MPS = 2.5
+USUAL_SPEED_MPS = 6.0  # stands in for an unknown one, on the slow side
 # Body motion above a parked car's, engine running, and below that on the smoothest road.
 ROLLING_RMS_MPS2 = 0.06
 WALKING_RMS_MPS2 = 0.6  # nothing on wheels keeps this up at a walking pace
@@ -39,13 +43,17 @@ class Ride(NamedTuple):
     horizontal: Tensor  # [3, T], high-passed, in the plane square to gravity
     speed: Tensor  # [1, F]
     usable: Tensor  # [1, F], false where parked or handled
+    up: Tensor  # [3, F]
+    steady: Tensor  # [3, F], what the high-pass took out: gravity, braking and turning
+    sway: Tensor  # [3, F], from 2 to 5 Hz
+    rotation: Tensor  # [3, F], as slow as `steady`
 
 
 class Jolts(NamedTuple):
     sample: Tensor  # [N] on the grid
     peak: Tensor  # [N] m/s2
     speed: Tensor  # [N]
-    windows: Tensor  # [N, 4, WINDOW / 2] at 50 Hz: vertical, then horizontal
+    windows: Tensor  # [N, 3, WINDOW / 2] at 50 Hz: up, then sideways and ahead of either sign
     context: Tensor  # [N, 4]: speed, sampling rate, and the vertical RMS before and after
 
 
@@ -86,11 +94,14 @@ def reorient(samples: Tensor) -> Ride:
     frames = by_frame(accel)
     up = unit(mean_over(frames, 61))
     # Gravity, braking and turning lie below 0.4 Hz; the body's bounce starts at 1 Hz.
-    quick = accel - on_grid(mean_over(mean_over(frames, 11), 11))
+    steady = mean_over(mean_over(frames, 11), 11)
+    quick = accel - on_grid(steady)
     grid_up = on_grid(up)
     vertical = dot(quick, grid_up)
-    usable = _moving(vertical, speed) & ~_handled(frames, up, by_frame(gyro))
-    return Ride(vertical, quick - vertical * grid_up, speed, usable)
+    rotation = by_frame(gyro)
+    usable = _moving(vertical, speed) & ~_handled(frames, up, rotation)
+    sway, turning = frames - mean_over(frames, 3), mean_over(rotation, 15)
+    return Ride(vertical, quick - vertical * grid_up, speed, usable, up, steady, sway, turning)
 
 
 def _moving(vertical: Tensor, speed: Tensor) -> Tensor:
@@ -127,7 +138,8 @@ def find_jolts(ride: Ride, rate_hz: Tensor) -> Jolts:
     """
     power = ride.vertical**2 + SIDEWAYS_SHARE * dot(ride.horizontal, ride.horizontal)
     highest = functional.max_pool1d(power[None], FRAME)[0]
-    least = (LEAST_CREST**2 * mean_over(by_frame(power), 61)).clamp(min=LEAST_JOLT_MPS2**2)
+    crest = torch.where(rate_hz < SHAPE_RATE_HZ, COARSE_CREST, LEAST_CREST)
+    least = (crest**2 * mean_over(by_frame(power), 61)).clamp(min=LEAST_JOLT_MPS2**2)
     peak, place = ride.vertical.abs().reshape(-1, FRAME).max(1)
     picked = (highest >= max_over(highest, 11)) & (highest >= least) & ride.usable
     picked = picked & (max_over(peak[None], 7) >= LEAST_PEAK_MPS2)
@@ -140,6 +152,7 @@ def find_jolts(ride: Ride, rate_hz: Tensor) -> Jolts:
     signals = _halve_bandwidth(torch.cat([ride.vertical, ride.horizontal]))
     padded = functional.pad(signals, (WINDOW // 2, WINDOW // 2))
     windows = padded.T[index[:, None] + torch.arange(0, WINDOW, 2)].transpose(1, 2)
+    windows = torch.cat([windows[:, :1], level_axes(ride, frame) @ windows[:, 1:]], 1)
 
     flank = mean_over(by_frame(ride.vertical**2), 31).sqrt()
     around = [ride.speed, rate_hz.expand_as(flank), shifted(flank, -28), shifted(flank, 28)]
@@ -147,6 +160,39 @@ def find_jolts(ride: Ride, rate_hz: Tensor) -> Jolts:
     inside = (frame >= TAP_FRAMES) & (frame < peak.shape[0] - TAP_FRAMES)
     peak = torch.cat([torch.zeros(1), (peak[frame] * inside)[1:]])
     return Jolts(index, peak, context[:, 0], windows, context)
+
+
+def level_axes(ride: Ride, frame: Tensor) -> Tensor:
+    """[N, 2, 3]: the vehicle's sideways and forward axes at these frames, each of either sign.
+
+    A car sways sideways more than it nods, and a slow push is braking unless it comes with a turn.
+    Each of these is a vote for an axis, as a vector at twice its angle, so that the sign drops out.
+    """
+    up = ride.up[:, frame]
+    across = unit(torch.eye(3)[up.abs().argmin(0)].T.cross(up, 0))
+    plane = torch.stack([across, up.cross(across, 0)]).permute(2, 0, 1)
+    near = (frame[:, None] + torch.arange(-AXIS_FRAMES, AXIS_FRAMES + 1)).clamp(
+        0, ride.up.shape[1] - 1
+    )
+
+    def seen(signal: Tensor, along: Tensor) -> Tensor:
+        found = along @ signal.T[near].transpose(1, 2)
+        return found - found.mean(2, keepdim=True)
+
+    def vote(level: Tensor) -> Tensor:
+        x, y = level[:, 0], level[:, 1]
+        return torch.stack([x * x - y * y, 2 * x * y]).mean(2)
+
+    def power(signal: Tensor) -> Tensor:
+        return (signal**2).sum(1).mean(1)
+
+    sway, push = seen(ride.sway, plane), seen(ride.steady, plane)
+    yaw = seen(ride.rotation, up.T[:, None])
+    turn = vote((push * yaw).mean(2, keepdim=True)) / (power(yaw) + 1e-4)
+    votes = vote(sway) / (power(sway) + 1e-4) + (2 * turn - vote(push)) / (power(push) + 0.05)
+    angle = torch.atan2(votes[1], votes[0] + 1e-9) / 2
+    cos, sin = angle.cos(), angle.sin()
+    return torch.stack([cos, sin, -sin, cos], 1).reshape(-1, 2, 2) @ plane
 
 
 def _halve_bandwidth(signals: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ import torch
 
 from training.motion import drives, scores
 from training.motion.baselines import score_baselines
+from training.motion.coarse import Coarse, fit_coarse, is_coarse
 from training.motion.drives import Drive
 from training.motion.evaluate import HeldOut, score_drives, score_folds, smooth_road
 from training.motion.examples import Examples, examples_of, joined, respliced
@@ -22,17 +23,16 @@ from training.motion.iri import fit_iri
 from training.motion.network import Classifier
 
 FOLDS = 4  # Pothole Lab's vehicles
-MEMBERS = 3
-SIMULATED_DRIVES = 2400
+MEMBERS = 6
+SIMULATED_DRIVES = 4000
 RESPLICINGS = 40
-PRETRAINING_STEPS = 2500
-FITTING_STEPS = 150  # more, and it learns the few real vehicles by heart
+PRETRAINING_STEPS = 2000  # more, and it learns the simulation too well
+FITTING_STEPS = 300
 # Of a batch: how many examples each set gives, and the share of them that is sound road.
 PORTIONS = {
     "simulated": (32, 0.4),
     "lab": (32, 0.33),
     "gonzalez": (44, 0.3),
-    "pittsburgh": (32, 0.6),
     "own": (48, 0.5),
 }
 
@@ -65,16 +65,16 @@ def train(
 
     print("pretraining on the simulation", file=sys.stderr)
     pretrained = [Classifier() for _ in range(MEMBERS)]
-    fit(pretrained, [Source(simulated, 128, 0.4)], scaled(PRETRAINING_STEPS), 5e-3)
+    fit(pretrained, [Source(_shaped(simulated), 128, 0.3)], scaled(PRETRAINING_STEPS), 6e-3)
 
     def fitted(fold: int | None) -> Graph:
         print("fitting on everything" if fold is None else f"fitting fold {fold}", file=sys.stderr)
         classifiers = copy.deepcopy(pretrained)
-        fit(classifiers, _mixture(lessons, fold), scaled(FITTING_STEPS), 1.5e-3)
-        return Graph(classifiers, iri.weights)
+        fit(classifiers, _mixture(lessons, fold), scaled(FITTING_STEPS), 2e-3)
+        return Graph(classifiers, _coarse(lessons, fold), iri.weights)
 
     graphs, final = [fitted(fold) for fold in range(len(folds))], fitted(None)
-    temperature = _temperature(graphs, folds) if folds else 1.0
+    temperature = _temperature(graphs, folds)
     with TemporaryDirectory() as scratch:
         paths = [Path(scratch, f"fold{fold}.onnx") for fold in range(len(folds))]
         for graph, path in zip([*graphs, final], [*paths, out], strict=True):
@@ -120,11 +120,25 @@ def _real_lessons(
     return lessons
 
 
+def _allowed(lessons: list[Lesson], fold: int | None, *sources: str) -> list[Examples]:
+    return [
+        each.examples
+        for each in lessons
+        if each.source in sources and (fold is None or each.fold != fold)
+    ]
+
+
+def _shaped(examples: Examples) -> Examples:
+    return examples.pick(~is_coarse(examples.context))
+
+
+def _coarse(lessons: list[Lesson], fold: int | None) -> Coarse:
+    thinned = _allowed(lessons, fold, "simulated", "lab", "gonzalez")
+    return fit_coarse(_allowed(lessons, fold, "pittsburgh", "own"), thinned)
+
+
 def _mixture(lessons: list[Lesson], fold: int | None) -> list[Source]:
-    allowed = [each for each in lessons if fold is None or each.fold != fold]
-    by_source = {
-        name: [each.examples for each in allowed if each.source == name] for name in PORTIONS
-    }
+    by_source = {name: list(map(_shaped, _allowed(lessons, fold, name))) for name in PORTIONS}
     return [
         Source(joined(parts), *PORTIONS[name])
         for name, parts in by_source.items()
@@ -136,8 +150,9 @@ def _temperature(graphs: list[Graph], folds: list[HeldOut]) -> float:
     odds, labels = [], []
     for graph, fold in zip(graphs, folds, strict=True):
         spliced = [scores.vehicle_drive(fold.snippets)[0]] if fold.snippets else []
-        examples = examples_of([*spliced, *fold.laps, *fold.own])
-        with torch.no_grad():
-            odds.append(graph.odds(examples.windows, examples.context))
-        labels.append(examples.label)
-    return fit_temperature(torch.cat(odds), torch.cat(labels))
+        examples = _shaped(examples_of([*spliced, *fold.own]))
+        if len(examples.label):
+            with torch.no_grad():
+                odds.append(graph.odds(examples.windows, examples.context))
+            labels.append(examples.label)
+    return fit_temperature(torch.cat(odds), torch.cat(labels)) if labels else 1.0
