@@ -73,22 +73,22 @@ class Client:
     def start_job(
         self,
         kind: str,
-        file: Path | None = None,
+        file: Path | str | None = None,
         options: Mapping[str, Any] | None = None,
         **more: Any,
     ) -> dict[str, Any]:
-        """Start a job, uploading its file unless the server has it. `more`: `device`, `name`."""
+        """Start a job, uploading its file unless the server has it. `more`: id, device, name."""
         request: dict[str, Any] = {
             "kind": kind,
             "options": options or {},
             "id": secrets.token_hex(16),
         }
-        if file:
-            size = file.stat().st_size
-            request |= {"name": file.name, "size": size, "id": content_id(file, request["options"])}
+        if path := Path(file) if file else None:
+            request |= {"name": path.name, "size": path.stat().st_size}
+            request["id"] = more.get("id") or content_id(path, options)
         job: dict[str, Any] = self.call("POST", "/v1/jobs", request | more, repeatable=True)
-        if file and job["upload"]:
-            self._upload(job, file)
+        if path and job["upload"]:
+            self._upload(job, path)
         return job
 
     def wait(self, job: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -46,9 +46,9 @@ class Files(Protocol):
         """Lets its holder save this one file as `name`, for LINK_LIFE_S."""
 
 
-def content_id(content: bytes | Path, options: object = None) -> str:
+def content_id(content: bytes | Path, options: Mapping[str, object] | None = None) -> str:
     """The same for the same file sent with the same options, whatever it is called."""
     with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(to_json(options))
+    digest.update(to_json(options or {}))
     return digest.hexdigest()

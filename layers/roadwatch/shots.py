@@ -10,7 +10,9 @@ from roadwatch.reports import NO_FIX, Accuracy, Heading, Latitude, Longitude, Sp
 
 MAX_PICTURE_BYTES = 100_000_000
 FRAME_SPACING_M = 5.0  # damage is clear from about 3 to 13 m ahead, so each is seen twice
-PICTURE_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".png", ".webp", ".tif", ".tiff", ".bmp"}
+PICTURE_SUFFIXES = {
+    ".jpg", ".jpeg", ".jfif", ".heic", ".heif", ".hif", ".png", ".webp", ".tif", ".tiff", ".bmp",
+}  # fmt: skip
 VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts"}
 
 

@@ -53,6 +53,11 @@ def cut(track: Sequence[Fix]) -> Iterator[Piece]:
             yield _packed(cell, kept[first : last + 1])
 
 
+def points_of(start_ms: int, packed: bytes) -> Iterator[Point]:
+    for after_ms, lat, lon in POINT.iter_unpack(packed):
+        yield (start_ms + after_ms) / 1000, lat / UNITS_PER_DEGREE, lon / UNITS_PER_DEGREE
+
+
 def field_of_view(photo: Fix) -> list[Fix]:
     """The road that one photo shows, as a track along it, where its heading is known."""
     heading_deg = photo.get("heading_deg")

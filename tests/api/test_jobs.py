@@ -81,6 +81,20 @@ def test_a_link_allows_only_what_was_signed(server, sqlite_town, counter):
     assert urllib3.request("GET", url).status == 403
 
 
+def test_a_link_stores_nothing_once_its_job_is_done_or_deleted(server, sqlite_town, counter, file):
+    phone = Client(server)
+    phone.enrol(access.add_invite(sqlite_town).code)
+    job = phone.start_job("count", file)
+    phone.wait(job)
+    url, late = urljoin(server, job["upload"]["url"]), {"file": ("x", b"late")}
+
+    urllib3.request("POST", url, fields=late)
+    assert sqlite_town.files.read(f"uploads/{job['id']}") == file.read_bytes()
+    phone.call("DELETE", "/v1/me/data")
+    urllib3.request("POST", url, fields=late)
+    assert list(sqlite_town.files.keys("")) == []
+
+
 def test_the_same_file_or_message_again_is_not_run_again(town, new_phone, counter, file):
     phone = new_phone()
     first = phone.wait(phone.start_job("count", file))

@@ -6,6 +6,8 @@ import pytest
 from PIL import Image
 
 import roadwatch
+from roadwatch.errors import BadInput
+from roadwatch.formats.measurements import read_profile
 from roadwatch.models import model_path
 from roadwatch.motion.plot import COLOURS
 from roadwatch.reports import Report
@@ -94,3 +96,17 @@ def test_the_iri_of_a_wavy_profile_is_the_golden_cars_steady_response(cli, tmp_p
     assert json.loads(ran.out)[1]["iri_m_per_km"] == pytest.approx(
         1000 * abs(stroke) * slope, rel=0.03
     )
+
+
+def test_a_profile_is_read_in_the_units_of_its_header(tmp_path):
+    path = tmp_path / "profile.csv"
+    for header, scales in {
+        "Main St in 2026\nDistance (ft),Elevation (in)": (0.3048, 0.0254),
+        "distance_m;HEIGHT_MM": (1, 0.001),
+        "distance (m),height": (1, 1),
+    }.items():
+        path.write_text(f"{header}\n0,0\n1,1\n")
+        assert read_profile(path) == tuple([0, scale] for scale in scales)
+    path.write_text("distance,height [mm]\n0,0\n1,1\n")
+    with pytest.raises(BadInput, match="line 1: name the unit of both columns"):
+        read_profile(path)

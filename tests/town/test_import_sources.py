@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import threading
@@ -83,3 +84,32 @@ def test_a_pipe_is_read_whole(cli, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_text, args=(LIST,), daemon=True).start()
     assert "1 stored" in cli("import", pipe).out
+
+
+def test_a_track_named_after_one_file_is_not_given_to_another(tmp_path):
+    paths = [tmp_path / name for name in ("bus.csv", "clip.mp4", "clip.gpx")]
+    assert [source.track for source in find_sources(paths)] == [None, paths[2]]
+
+
+def test_a_missing_track_is_named(cli, tmp_path):
+    log = write_csv(tmp_path / "log.csv", drive(5, ()))
+    assert "nope.gpx: No such file" in cli("import", log, "--gpx", tmp_path / "nope.gpx").err
+
+
+def test_standard_input_may_hold_a_recording_or_a_photo(cli, tmp_path, monkeypatch):
+    log = write_csv(tmp_path / "log.csv", drive(30, (15,))).read_bytes()
+    photo = encoded(road_picture(), exif=exif(52.2, 4.3))
+    for command, content, line in (
+        ("import", log, "-: potholes 1"),
+        ("import", photo, "-: damage found: 1"),
+        ("analyze", log, "pothole"),
+    ):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+        assert line in cli(command, "-").out
+
+
+def test_a_cancelled_or_duplicate_case_is_no_repair(cli, tmp_path):
+    rows = [f"52.1,4.3,{status},2026-03-01T10:00Z" for status in ("Canceled", "Duplicate", "Open")]
+    (cases := tmp_path / "cases.csv").write_text("\n".join(["lat,lon,status,closed", *rows]))
+    ran = cli("import", cases, "--type", "pothole", "--confidence", 0.8)
+    assert "1 stored" in ran.out and "2 refused: status: 'Canceled'" in ran.out

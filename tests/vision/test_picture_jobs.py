@@ -51,6 +51,13 @@ def test_a_geotagged_photo_becomes_a_site_ahead_with_a_severity_and_a_bare_crop(
     assert not crop.getexif()
 
 
+def test_a_repeat_with_every_digit_of_its_position_is_not_redone(operator, tmp_path):
+    (file := tmp_path / "road.jpg").write_bytes(encoded(road_picture(False)))
+    shot = at() | {"lat": 50.123456789012345, "lon": 0.9999999999999999, "speed_mps": 9.0}
+    operator.wait(operator.start_job("picture", str(file), shot))
+    assert operator.start_job("picture", file, shot)["status"] == "done"
+
+
 @pytest.mark.parametrize("town", ["sqlite"], indirect=True)
 class TestOnOneDatabase:
     def test_a_photo_without_a_position_is_refused_by_name(self, town, operator, send):

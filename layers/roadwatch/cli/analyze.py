@@ -41,19 +41,21 @@ def analyze(
 
     It reads plain CSV, Sensor Logger, phyphox, SensorLog, AndroSensor and Physics Toolbox.
     """
+    from roadwatch.formats.pipes import on_disk
     from roadwatch.service.analyze import analyze
 
     if plot and plot.suffix.lower() not in (".png", ".pdf"):
         raise BadInput("--plot: name a .png or .pdf file")
-    found = analyze(
-        recording,
-        gpx=gpx,
-        timezone=timezone,
-        start=start,
-        date_order=date_order,
-        iri_scale=iri_scale,
-        model=model,
-    )
+    with on_disk(recording) as path:
+        found = analyze(
+            path,
+            gpx=gpx,
+            timezone=timezone,
+            start=start,
+            date_order=date_order,
+            iri_scale=iri_scale,
+            model=model,
+        )
     for note in found.notes:
         say(f"note: {note}")
     if plot:

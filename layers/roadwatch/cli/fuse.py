@@ -25,6 +25,7 @@ def fuse(
     """Bring the sites up to date with the stored reports and tracks."""
     from roadwatch.local import open_town
     from roadwatch.service.fuse import kmeans_clusters, refresh_all
+    from roadwatch.service.jobs import expire_jobs
     from roadwatch.store.sites import count_by_status
 
     town = open_town()
@@ -40,6 +41,7 @@ def fuse(
         ]
         print_json({"type": "FeatureCollection", "features": features})
         return
+    expire_jobs(town)  # for a town that never runs a server
     with progress() as bars:
         bar = bars.add_task("Fusing", total=None)
         done = refresh_all(town, lambda count, of: bars.update(bar, completed=count, total=of))

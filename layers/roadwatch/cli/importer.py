@@ -1,20 +1,16 @@
 """Sends each file of an import the way that its kind goes, and says what became of it."""
 
 import secrets
-import shutil
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from roadwatch.cli.common import print_json, printable, progress, say
 from roadwatch.client import Client
 from roadwatch.errors import BadInput
+from roadwatch.files import content_id
 from roadwatch.formats.import_sources import Kind, Source
 from roadwatch.formats.recordings.kinds import with_track
 from roadwatch.formats.reports.options import ImportOptions
@@ -57,11 +53,13 @@ class Importer:
         return pool.submit(work).result if ahead else work
 
     def _finish(self, source: Source, work: Callable[[], Result]) -> bool:
-        path = source.path
+        path = source.shown
         try:
             result = work()
         except (BadInput, OSError) as error:
-            cause = getattr(error, "strerror", None) or str(error)
+            cause = str(error)
+            if isinstance(error, OSError) and error.strerror:
+                cause = f"{error.filename or path}: {error.strerror}"
             cause = cause.removeprefix(f"{path}: ").removeprefix(f"{path.name}: ")
             say(f"roadwatch: {path}: {cause}")
             if self.as_json:
@@ -79,7 +77,8 @@ class Importer:
         return True
 
     def _reports(self, source: Source) -> Result:
-        with progress() as bars, _on_disk(source.path) as path:
+        path = source.path
+        with progress() as bars:
             if isinstance(self.client, DirectClient):
                 bar = bars.add_task(printable(path.name), total=path.stat().st_size)
                 return import_reports(
@@ -95,13 +94,16 @@ class Importer:
         options = self.options.for_recordings().model_dump(exclude_none=True)
         with progress() as bars, with_track(source.path, source.track) as file:
             bars.add_task(printable(source.path.name), total=None)
-            job = self.client.start_job("recording", file, options, device=self.options.device)
+            same = {"id": content_id(file), "device": self.options.device}
+            job = self.client.start_job("recording", file, options, **same)
             return dict(self.client.wait(job)["result"])
 
     def _photo(self, source: Source) -> Result:
         from roadwatch.cli.picture_imports import import_photo
 
-        return import_photo(self.client, source.path, self.options.device)
+        return import_photo(
+            self.client, source.path, self.options.for_recordings(), self.options.device
+        )
 
     def _video(self, source: Source) -> Result:
         from roadwatch.cli.picture_imports import import_video
@@ -115,21 +117,8 @@ class Importer:
         return import_video(self.client, source.path, source.track, *how)
 
 
-@contextmanager
-def _on_disk(path: Path) -> Iterator[Path]:
-    """A pipe can be read only once, and a file is looked over before it is read."""
-    if path.is_file():
-        yield path
-        return
-    with TemporaryDirectory() as folder:
-        piped = nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")
-        with piped as source, (copy := Path(folder, path.name)).open("wb") as target:
-            shutil.copyfileobj(source, target)
-        yield copy
-
-
 def _lines(source: Source, result: Result) -> Iterator[str]:
-    yield f"{source.path}: {_SUMMARIES[source.kind].format_map(result)}"
+    yield f"{source.shown}: {_SUMMARIES[source.kind].format_map(result)}"
     for reason in result.get("reasons", ()):
         yield "  {count} refused: {reason} (first at {first})".format_map(reason)
     if blind := result.get("without_road"):

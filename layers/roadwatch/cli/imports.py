@@ -28,9 +28,7 @@ def import_files(
     ] = None,
     time: Annotated[
         str | None,
-        typer.Option(
-            "--time", "--start", help="Of rows with none, or the start of a recording or video."
-        ),
+        typer.Option("--time", "--start", help="Of rows or photos with none, or a drive's start."),
     ] = None,
     source: Literal["motion", "vision", "person"] | None = None,
     accuracy_m: Annotated[float | None, typer.Option(help="For rows with none.")] = None,
@@ -59,7 +57,7 @@ def import_files(
     Importing a file again adds nothing. A file that cannot be read fails alone.
     """
     from roadwatch.cli.importer import Importer
-    from roadwatch.formats.import_sources import find_sources
+    from roadwatch.formats.import_sources import opened_sources
     from roadwatch.formats.reports.options import ImportOptions
     from roadwatch.shots import FRAME_SPACING_M
 
@@ -79,9 +77,10 @@ def import_files(
     except ValidationError as error:
         name, _, cause = describe(error.errors()[0]).partition(":")
         raise BadInput(f"--{name.replace('_', '-').removesuffix('s')}:{cause}") from None
-    sources, spacing_m = find_sources(paths, gpx), FRAME_SPACING_M if spacing is None else spacing
-    if not Importer(connect(url, key), options, clock_offset, spacing_m, as_json).run(sources):
-        raise typer.Exit(1)
+    spacing_m = FRAME_SPACING_M if spacing is None else spacing
+    with opened_sources(paths, gpx) as sources:
+        if not Importer(connect(url, key), options, clock_offset, spacing_m, as_json).run(sources):
+            raise typer.Exit(1)
 
 
 def _field_and_header(text: str) -> tuple[str, str]:

@@ -9,8 +9,10 @@ from typing import Any
 from roadwatch.cli.common import printable, progress
 from roadwatch.client import Client
 from roadwatch.errors import BadInput
+from roadwatch.files import content_id
 from roadwatch.formats.dashcam import frames_along
-from roadwatch.formats.pictures import Picture, as_jpeg
+from roadwatch.formats.dates import parse_time, parse_zone
+from roadwatch.formats.pictures import Picture, as_jpeg, read_picture
 from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.shots import FRAME_SPACING_M
 
@@ -18,8 +20,18 @@ Job = dict[str, Any]
 FRAMES_IN_FLIGHT = 64  # sent before the first is waited for, so that the cloud works on many
 
 
-def import_photo(client: Client, path: Path, device: str | None = None) -> dict[str, int]:
-    return _tally([client.wait(client.start_job("picture", path, device=device))])
+def import_photo(
+    client: Client, path: Path, options: ReadOptions, device: str | None = None
+) -> dict[str, Any]:
+    shot = {}
+    if options.timezone or options.start:
+        zone = parse_zone(options.timezone) if options.timezone else None
+        time = read_picture(path, least_side=32, zone=zone).shot.time
+        if time is None and options.start:
+            time = parse_time(options.start, zone, options.day_first)
+        shot = {"time": time} if time else {}
+    job = client.wait(client.start_job("picture", path, shot, id=content_id(path), device=device))
+    return _tally([job]) | {"notes": job["result"].get("notes", [])}
 
 
 def import_video(
@@ -31,18 +43,20 @@ def import_video(
     clock_offset_s: float = 0.0,
     spacing_m: float = FRAME_SPACING_M,
 ) -> dict[str, int]:
-    """The same frames make the same jobs, so an import that was cut short can be run again."""
+    """A frame's job is named by its number, so a second import finishes or corrects the first."""
     frames = frames_along(path, track, options, clock_offset_s, spacing_m)
     with progress() as bars:
         shown = bars.track(frames, description=printable(path.name))
-        return _tally(_analysed(client, shown, device))
+        return _tally(_analysed(client, shown, content_id(path), device))
 
 
-def _analysed(client: Client, frames: Iterable[Picture], device: str | None) -> Iterator[Job]:
+def _analysed(
+    client: Client, frames: Iterable[Picture], video_id: str, device: str | None
+) -> Iterator[Job]:
     sent: deque[Job] = deque()
     try:
-        for frame in frames:
-            sent.append(_send(client, frame, device))
+        for number, frame in enumerate(frames):
+            sent.append(_send(client, frame, f"{video_id}-{number}", device))
             if len(sent) > FRAMES_IN_FLIGHT:
                 yield client.wait(sent.popleft())
     except BadInput:  # a video that is cut off still gives what came before the cut
@@ -51,12 +65,12 @@ def _analysed(client: Client, frames: Iterable[Picture], device: str | None) -> 
     yield from map(client.wait, sent)
 
 
-def _send(client: Client, frame: Picture, device: str | None) -> Job:
+def _send(client: Client, frame: Picture, repeat_key: str, device: str | None) -> Job:
     name = f"{Path(frame.name).stem[:200]}_{frame.elapsed_s:09.3f}s.jpg"
     shot = frame.shot.model_dump(mode="json", exclude_none=True)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "frame.jpg")).write_bytes(as_jpeg(frame.image, quality=85))
-        return client.start_job("picture", file, shot, device=device, name=name)
+        return client.start_job("picture", file, shot, id=repeat_key, device=device, name=name)
 
 
 def _tally(jobs: Iterable[Job]) -> dict[str, int]:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from roadwatch.cli.common import Json, Key, Url, connect, print_json, print_table, printable, say
+from roadwatch.errors import BadInput
 
 commands = typer.Typer()
 
@@ -53,4 +54,7 @@ def reinfer(url: Url = None, key: Key = None) -> None:
     from roadwatch.service.job_runner import run_due_jobs
 
     run_due_jobs(open_town(), for_s=float("inf"))
+    failed = client.items("/v1/jobs", "jobs", status="failed")
+    if count := sum(job["model_version"] is not None for job in failed):
+        raise BadInput(f"{count} failed, and keep their old results: see roadwatch jobs --failed")
     say("Done. roadwatch fuse brings the sites up to date.")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 from PIL import Image
@@ -16,7 +16,8 @@ _MPS_BY_UNIT = {"K": 1 / 3.6, "M": 0.44704, "N": 0.514444}  # km/h, mph, knots
 _QUARTER_HOUR = timedelta(minutes=15)
 
 
-def read_shot(exif: Image.Exif) -> Shot:
+def read_shot(exif: Image.Exif, zone: tzinfo | None = None) -> Shot:
+    """`zone` is that of the camera's clock, for tags that do not show it."""
     gps, camera = _directory(exif, IFD.GPSInfo), _directory(exif, IFD.Exif)
     lat = _degrees(gps.get(GPS.GPSLatitude), _letter(gps.get(GPS.GPSLatitudeRef)) == "S")
     lon = _degrees(gps.get(GPS.GPSLongitude), _letter(gps.get(GPS.GPSLongitudeRef)) == "W")
@@ -25,7 +26,7 @@ def read_shot(exif: Image.Exif) -> Shot:
     shot = Shot() if is_void else _with(Shot(), lat=lat, lon=lon)
     unit = _MPS_BY_UNIT.get(_letter(gps.get(GPS.GPSSpeedRef)), _MPS_BY_UNIT["K"])
     for name, value in (
-        ("time", _time(camera, gps, shot.lon)),
+        ("time", _time(camera, gps, shot.lon, zone)),
         ("accuracy_m", _number(gps.get(GPS.GPSHPositioningError)) or None),
         ("speed_mps", _number(gps.get(GPS.GPSSpeed)) * unit),
         ("heading_deg", _number(gps.get(GPS.GPSTrack))),  # unless the camera's own follows
@@ -84,7 +85,7 @@ def _date_time(text: str, zone: timezone = UTC) -> datetime | None:
         return None
 
 
-def _time(camera: Tags, gps: Tags, lon: float | None) -> datetime | None:
+def _time(camera: Tags, gps: Tags, lon: float | None, zone: tzinfo | None) -> datetime | None:
     """The camera's clock is local. Its zone is stated, or follows from the GPS's own clock."""
     fixed = _date_time(f"{_text(gps.get(GPS.GPSDateStamp))} 0:0:0")
     hours = _sexagesimal(gps.get(GPS.GPSTimeStamp))
@@ -102,5 +103,7 @@ def _time(camera: Tags, gps: Tags, lon: float | None) -> datetime | None:
         if abs(clock - fixed) > timedelta(hours=14.25):  # no zone is that far: the clock is wrong
             return fixed
         return clock - round((clock - fixed) / _QUARTER_HOUR) * _QUARTER_HOUR
+    if zone is not None:
+        return clock.replace(tzinfo=zone)
     # Solar time is within three hours of nearly every zone, and sites are dated by the day.
     return clock - timedelta(hours=round((lon or 0) / 15))

@@ -1,11 +1,12 @@
 """What each file or folder of an import is, and which of them belong together."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from roadwatch.errors import BadInput
+from roadwatch.formats.pipes import on_disk
 from roadwatch.formats.recordings.kinds import is_recording
 from roadwatch.shots import is_picture, is_video
 
@@ -15,28 +16,44 @@ Kind = Literal["reports", "recording", "photo", "video"]
 _SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".geojson", ".gz", ".zip", ".gpx"}
 # One of these makes a folder an unzipped export of Sensor Logger or phyphox: a single recording.
 _APP_FILES = ("Accelerometer.csv", "Linear Acceleration.csv")
+_JPEG_START = b"\xff\xd8\xff"  # for one that is piped in, or has lost its suffix
 
 
 class Source(NamedTuple):
     path: Path
     kind: Kind
     track: Path | None = None
+    pipe: Path | None = None  # of which `path` is a copy
+
+    @property
+    def shown(self) -> Path:
+        return self.pipe or self.path
+
+
+@contextmanager
+def opened_sources(paths: Sequence[Path], gpx: Path | None = None) -> Iterator[list[Source]]:
+    """As `find_sources`, with each pipe copied to disk."""
+    with ExitStack() as copies:
+        files = {copies.enter_context(on_disk(path)): path for path in paths}
+        pipes = {copy: given for copy, given in files.items() if copy != given}
+        yield [one._replace(pipe=pipes.get(one.path)) for one in find_sources(list(files), gpx)]
 
 
 def find_sources(paths: Sequence[Path], gpx: Path | None = None) -> list[Source]:
-    """A GPX file is the track of the drive that has its name or, if it is the only one, of all."""
+    """A GPX file is the track of the drive that has its name or, failing that, of all."""
     files = list(dict.fromkeys(file for path in paths for file in _files(path, given=True)))
     if not files:
         raise BadInput(f"{paths[0]}: the folder holds nothing that can be imported")
     tracks = [file for file in files if file.suffix.lower() == ".gpx"]
-    if gpx is None and len(tracks) == 1 and tracks[0] in paths:
-        gpx = tracks[0]
     named = {track.with_suffix(""): track for track in tracks}
-    sources = []
-    for file in files:
-        if file.suffix.lower() != ".gpx":
-            own = named.get(file.with_name(file.name.removesuffix(".gz") or "-").with_suffix(""))
-            sources.append(Source(file, _kind(file), own or gpx))
+    own = {
+        file: named.get(file.with_name(file.name.removesuffix(".gz") or "-").with_suffix(""))
+        for file in files
+        if file.suffix.lower() != ".gpx"
+    }
+    if gpx is None and len(tracks) == 1 and tracks[0] in paths and not any(own.values()):
+        gpx = tracks[0]
+    sources = [Source(file, _kind(file), track or gpx) for file, track in own.items()]
     if any(source.kind in ("video", "recording") for source in sources):
         return sources
     # A track that serves nothing is read by itself, to be refused with the reason.
@@ -67,6 +84,9 @@ def _kind(path: Path) -> Kind:
     if is_picture(path) or is_video(path):
         return "photo" if is_picture(path) else "video"
     with suppress(OSError):  # it is met again, and told, when the file's turn comes
-        if path.is_file() and is_recording(path):
+        with path.open("rb") as file:
+            if file.read(len(_JPEG_START)) == _JPEG_START:
+                return "photo"
+        if is_recording(path):
             return "recording"
     return "reports"

@@ -5,6 +5,7 @@ import math
 import os
 import warnings
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 from typing import BinaryIO
 
@@ -52,7 +53,10 @@ class Picture:
 
 
 def read_picture(
-    source: Path | bytes, name: str | None = None, least_side: int = LEAST_SIDE_PX
+    source: Path | bytes,
+    name: str | None = None,
+    least_side: int = LEAST_SIDE_PX,
+    zone: tzinfo | None = None,
 ) -> Picture:
     """The picture, shrunk by a whole factor that leaves it `least_side` squared pixels."""
     name = name or (str(source) if isinstance(source, Path) else "the picture")
@@ -62,7 +66,7 @@ def read_picture(
         raise BadInput(f"{name}: {error.strerror}") from None
     with file:
         try:
-            return _decode(file, name, least_side)
+            return _decode(file, name, least_side, zone)
         except BadInput:
             raise
         except UnidentifiedImageError:
@@ -88,7 +92,7 @@ def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     return encoded.getvalue()
 
 
-def _decode(file: BinaryIO, name: str, least_side: int) -> Picture:
+def _decode(file: BinaryIO, name: str, least_side: int, zone: tzinfo | None) -> Picture:
     length = file.seek(0, io.SEEK_END)
     if length == 0:
         raise BadInput(f"{name}: the file is empty")
@@ -111,7 +115,7 @@ def _decode(file: BinaryIO, name: str, least_side: int) -> Picture:
         image = image.transpose(_TURNS[orientation])
         if orientation >= 5:
             width, height = height, width
-    return Picture(name, image, (width, height), read_shot(exif))
+    return Picture(name, image, (width, height), read_shot(exif, zone))
 
 
 def _exif_of(image: Image.Image) -> Image.Exif:

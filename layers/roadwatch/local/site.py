@@ -26,6 +26,7 @@ from roadwatch.errors import BadInput, RoadwatchError, TooLarge, Unavailable
 from roadwatch.local.folder import Folder
 from roadwatch.local.worker import working
 from roadwatch.models import model_path
+from roadwatch.service.jobs import awaits_file
 from roadwatch.settings import Settings
 from roadwatch.town import Town
 from roadwatch.web import PAGES, content_security_policy, page_config
@@ -67,7 +68,9 @@ def application(town: Town, authority: bytes | None = None) -> Starlette:
                 raise BadInput('file: send multipart/form-data with a file named "file"')
             if (file.size or 0) > int(terms):
                 raise too_large
-            await run_in_threadpool(folder.put_stream, key, file.file)
+            # A late copy must not replace an original, nor outlive a job that has been deleted.
+            if await run_in_threadpool(awaits_file, town, key):
+                await run_in_threadpool(folder.put_stream, key, file.file)
         return Response(status_code=204)
 
     def download(request: Request) -> Response:

@@ -54,6 +54,13 @@ class Analysis:
         return document
 
 
+def open_motion_model(path: Path) -> Any:
+    session = open_model(path, threads=1)
+    if [each.name for each in session.get_inputs()] != ["samples", "rate_hz"]:
+        raise BadInput(f"{path} is not a motion model")
+    return session
+
+
 def analyze_recording(
     recording: Recording, model: Path | None = None, iri_scale: float = 1.0
 ) -> Analysis:
@@ -62,9 +69,7 @@ def analyze_recording(
     if not runs:
         raise BadInput(_why_unusable(recording))
     model = model or model_path(MODEL_FILE)
-    session = open_model(model, threads=1)
-    if [each.name for each in session.get_inputs()] != ["samples", "rate_hz"]:
-        raise BadInput(f"{model} is not a motion model")
+    session = open_motion_model(model)
     events, roughness, envelopes, speeds = [], [], [], []
     for run in runs:
         found, iri, extremes = _run_model(session, recording, run)
@@ -126,7 +131,7 @@ def _events(recording: Recording, run: Run, found: Floats) -> list[Event]:
 def _why_unusable(recording: Recording) -> str:
     steps_s = np.diff(recording.accel.time_s)
     if len(steps_s) and (step_s := float(np.median(steps_s))) > 1 / stream.SLOWEST_HZ:
-        return f"the samples are {step_s:.3g} s apart: a jolt shows only at 5 Hz or more"
+        return f"the samples are {step_s:.3g} s apart: a jolt shows only at about 5 Hz or more"
     return "there is less than a second of unbroken acceleration"
 
 

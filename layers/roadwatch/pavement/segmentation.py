@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from roadwatch.models import model_path, open_model
+from roadwatch.errors import BadInput
+from roadwatch.models import model_path, model_version, open_model
 from roadwatch.pavement.classes import SURFACES, Surface
 from roadwatch.pavement.regions import Mask, grown, label_regions
 
@@ -56,7 +57,14 @@ class Segmentation:
 
 class Segmenter:
     def __init__(self, model: Path | None = None, threads: int = 0) -> None:
-        self._session = open_model(model or model_path(MODEL), threads)
+        self._path = model or model_path(MODEL)
+        self._session = open_model(self._path, threads)
+        if "surfaces" not in self._session.get_modelmeta().custom_metadata_map:
+            raise BadInput(f"{self._path} is not a pavement model")
+
+    @property
+    def version(self) -> str:
+        return model_version(self._path)
 
     def __call__(self, image: Image.Image) -> Segmentation:
         scaled = image.resize(input_size(image.size), Image.Resampling.BILINEAR, reducing_gap=2)

@@ -10,8 +10,8 @@ class JobKind:
     run: str  # "module:function", called with the town and a `Task`, giving an `Outcome`
     options: str | None = None  # "module:Model" to check them with; it must load no numpy
     max_bytes: int = 0  # of the upload; 0 where the job takes no file
-    # "module:function" that names the current model. Phones may send such a kind, its results are
-    # credited to a device, and `reinfer` runs it again.
+    # "module:function" that checks and names the current model. Phones may send such a kind, its
+    # results are credited to a device, and `reinfer` runs it again.
     model_version: str | None = None
 
 

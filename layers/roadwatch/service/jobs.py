@@ -1,5 +1,7 @@
 """Makes jobs, and tells their senders how they went."""
 
+import hashlib
+import json
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
-from roadwatch.errors import BadInput, Forbidden, NotFound, TooLarge, invalid
+from roadwatch.errors import BadInput, Conflict, Forbidden, NotFound, TooLarge, invalid
 from roadwatch.files import LINK_LIFE_S, UPLOADS, UploadForm, content_id
 from roadwatch.reports import Identifier
 from roadwatch.service.access import Caller, Name, charge_device, shown
@@ -30,7 +32,8 @@ class JobRequest(BaseModel, extra="forbid"):
     kind: str = Field(description=f"One of: {', '.join(KINDS)}")
     name: str = Field("", max_length=255, description="The file's name, for messages")
     id: Identifier | None = Field(
-        None, description="Unique for its sender: a repeat is the same job"
+        None,
+        description="Unique for its sender: a repeat is the same job, and other options redo it",
     )
     size: int | None = Field(None, ge=0, description="In bytes, to hear at once if it is too big")
     device: Name | None = Field(None, description="Operators only: which device recorded it")
@@ -74,9 +77,9 @@ def request_job(town: Town, caller: Caller, request: JobRequest) -> Job:
 
 
 def submit_file(town: Town, caller: Caller, request: JobRequest, content: bytes | Path) -> Job:
-    """Make a job of a file that is already here. The same file and options are the same job."""
+    """Make a job of a file that is already here. The same file is the same job."""
     size = len(content) if isinstance(content, bytes) else content.stat().st_size
-    known = {"size": size, "id": request.id or content_id(content, request.options)}
+    known = {"size": size, "id": request.id or content_id(content)}
     job = _job(town, caller, _add(town, caller, request.model_copy(update=known)))
     if job.status == "waiting":
         town.files.put(upload_key(job.id), content)
@@ -98,6 +101,12 @@ def list_jobs(
     device_id = None if caller.role == "operator" else caller.device_id
     with town.database.reading() as db:
         return [Job(**shown(row)) for row in jobs.newest(db, device_id, status, before, most)]
+
+
+def awaits_file(town: Town, key: str) -> bool:
+    with town.database.reading() as db:
+        row = jobs.get(db, key.removeprefix(UPLOADS))
+    return row is not None and row["status"] == "waiting" and row["model_version"] is None
 
 
 def expire_jobs(town: Town) -> None:
@@ -124,7 +133,7 @@ def _add(town: Town, caller: Caller, request: JobRequest) -> Mapping[Any, Any]:
     options = _checked_options(kind, request.options)
 
     def add(db: Connection) -> Mapping[Any, Any]:
-        device_id, job_id, now = caller.device_id, secrets.token_hex(16), now_ms()
+        device_id, now = caller.device_id, now_ms()
         if caller.role == "device":
             charge_device(db, device_id, UPLOAD_COST_IN_ITEMS)
         elif kind.model_version:
@@ -134,6 +143,7 @@ def _add(town: Town, caller: Caller, request: JobRequest) -> Mapping[Any, Any]:
             "options": options,
             "status": "waiting",
             "error": None,
+            "model_version": None,
             "attempts": 0,
             "due_ms": now + MINUTE_MS,  # in case the news of the file's arrival is lost
             "upload_by_ms": now + 2 * LINK_LIFE_S * 1000,
@@ -142,18 +152,28 @@ def _add(town: Town, caller: Caller, request: JobRequest) -> Mapping[Any, Any]:
         identity = {
             "kind": request.kind,
             "device_id": device_id,
-            "repeat_key": request.id or job_id,
+            "repeat_key": request.id or secrets.token_hex(16),
         }
+        # Evidence is kept under the id, so a file that comes again long after replaces its own.
+        job_id = hashlib.sha256(to_json(identity)).hexdigest()[:32]
         row = jobs.add(db, id=job_id, created_ms=now, **identity, **fresh)
-        if row["id"] == job_id or row["status"] in ("running", "done"):
+        corrected = _rounded(row["options"]) != _rounded(options)
+        if row["status"] == "running" and corrected:
+            raise Conflict("id: that job is running with other options: try again when it ends")
+        if not corrected and (row["status"] in ("running", "done") or row["created_ms"] == now):
             return row
-        # A second try at an upload that failed or never came.
-        if row["status"] == "failed":
+        # A second try at an upload that failed, never came, or had the wrong options.
+        if row["status"] == "failed" or corrected:
             town.files.delete(upload_key(row["id"]))
         jobs.update(db, row["id"], **fresh)
         return {**row, **fresh}
 
     return town.database.write(add)
+
+
+def _rounded(options: Mapping[str, Any]) -> Any:
+    """MySQL's JSON may give a number back with its last digit changed."""
+    return json.loads(to_json(options), parse_float=lambda text: f"{float(text):.12g}")
 
 
 def _allowed_kind(caller: Caller, request: JobRequest) -> JobKind:

@@ -4,29 +4,30 @@ import hashlib
 
 from roadwatch.errors import BadInput
 from roadwatch.formats.pictures import Picture, as_jpeg, read_picture
-from roadwatch.models import model_path, model_version
 from roadwatch.pavement import segmentation
 from roadwatch.pavement.regions import Mask
 from roadwatch.reports import IN_THE_FUTURE, Batch, DetailedReport, Fix, latest_believable_ms
 from roadwatch.service.detect import look_at
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.pavement import store_survey, survey_picture
+from roadwatch.service.segments import add_stretches
 from roadwatch.shots import Shot
 from roadwatch.store import evidence
 from roadwatch.store.database import Connection
 from roadwatch.times import from_ms, to_ms
 from roadwatch.town import Town
 from roadwatch.vision.crops import crop_of
-from roadwatch.vision.detector import MODEL_FILE, Detection, Detector
+from roadwatch.vision.detector import Detection, Detector
 from roadwatch.vision.ground import View
 
 CROP_SOURCE_SIDE_PX = 832  # twice what the detector needs, so that a small hole's crop is clear
 MOST_REPORTS = 20
+UNDATED = "it has no date, so it counts from when it came: --time gives one"
 SAME_MOMENT_MS = 500  # the phone's reports this near in time were of this picture
 
 
 def current_version() -> str:
-    return "+".join(model_version(model_path(name)) for name in (MODEL_FILE, segmentation.MODEL))
+    return f"{Detector().version}+{segmentation.Segmenter().version}"
 
 
 def run_picture(town: Town, task: Task) -> Outcome:
@@ -55,6 +56,7 @@ def run_picture(town: Town, task: Task) -> Outcome:
     time_ms, version = to_ms(fix["time"]), current_version()
 
     def store(db: Connection) -> list[str]:
+        earlier = evidence.analysed_span(db, task.device_id, task.id)
         unused_crops = evidence.replace_with_analysis(
             db,
             task.device_id,
@@ -65,7 +67,10 @@ def run_picture(town: Town, task: Task) -> Outcome:
             end_ms=time_ms + SAME_MOMENT_MS,
             model_version=version,
         )
-        store_survey(db, task.device_id, fix, survey)  # while its cells are locked
+        # While its cells are locked.
+        if earlier and (then_ms := earlier[0] + SAME_MOMENT_MS) != time_ms:
+            add_stretches(db, "pavement", task.device_id, [], (then_ms, then_ms))
+        store_survey(db, task.device_id, fix, survey)
         return unused_crops
 
     for unused_crop in town.database.write(store):
@@ -74,9 +79,8 @@ def run_picture(town: Town, task: Task) -> Outcome:
         vars(box) | {"ahead_m": report.ahead_m, "severity": report.severity}
         for box, report in zip(boxes, reports, strict=True)
     ]
-    return Outcome(
-        {"boxes": found, "shows_road": shows_road, "pavement": survey.as_json()}, version
-    )
+    result = {"boxes": found, "shows_road": shows_road, "pavement": survey.as_json()}
+    return Outcome(result | {"notes": [] if shot.time else [UNDATED]}, version)
 
 
 def _fix_of(shot: Shot, task: Task) -> Fix:

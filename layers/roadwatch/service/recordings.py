@@ -12,13 +12,14 @@ from roadwatch.formats.recordings.options import RecordingOptions
 from roadwatch.formats.recordings.read import read_recording
 from roadwatch.models import model_path, model_version
 from roadwatch.motion import stream
-from roadwatch.motion.analysis import MODEL_FILE, Analysis, analyze_recording
+from roadwatch.motion.analysis import MODEL_FILE, Analysis, analyze_recording, open_motion_model
 from roadwatch.motion.recording import Recording
 from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
 from roadwatch.segments import MAX_IRI, Stretch
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.segments import add_stretches
-from roadwatch.store import evidence
+from roadwatch.service.unnamed_vehicles import vehicle_of
+from roadwatch.store import evidence, jobs
 from roadwatch.store.database import Connection
 from roadwatch.times import to_ms
 from roadwatch.town import Town
@@ -29,7 +30,8 @@ BRIDGED_MS = 5000  # a shorter gap does not part a drive
 
 
 def current_model() -> str:
-    return model_version(model_path(MODEL_FILE))
+    open_motion_model(path := model_path(MODEL_FILE))
+    return model_version(path)
 
 
 def run_recording(town: Town, task: Task) -> Outcome:
@@ -42,12 +44,21 @@ def run_recording(town: Town, task: Task) -> Outcome:
     stretches = [] if options.check else list(_stretches(analysis))
 
     def store(db: Connection) -> None:
-        for index, ((start_ms, end_ms), batch) in enumerate(zip(spans, batches, strict=True)):
+        device_id = task.device_id
+        if spans and not evidence.analysed_span(db, device_id, f"{task.id}/0"):
+            device_id = vehicle_of(db, device_id, recording.track, (spans[0][0], spans[-1][1]))
+            jobs.update(db, task.id, device_id=device_id)
+        uploads = [f"{task.id}/{index}" for index in range(len(spans))]
+        for upload, span in zip(uploads, spans, strict=True):
+            earlier = evidence.analysed_span(db, device_id, upload)
+            if earlier and earlier != span and not options.check:  # its clock has been corrected
+                add_stretches(db, "roughness", device_id, [], earlier)
+        for upload, (start_ms, end_ms), batch in zip(uploads, spans, batches, strict=True):
             evidence.replace_with_analysis(
                 db,
-                task.device_id,
+                device_id,
                 batch,
-                upload=f"{task.id}/{index}",
+                upload=upload,
                 sensor="motion",
                 start_ms=start_ms,
                 end_ms=end_ms,
@@ -55,7 +66,7 @@ def run_recording(town: Town, task: Task) -> Outcome:
             )
             if not options.check:
                 inside = [each for each in stretches if start_ms <= each.start_ms <= end_ms]
-                add_stretches(db, "roughness", task.device_id, inside, (start_ms, end_ms))
+                add_stretches(db, "roughness", device_id, inside, (start_ms, end_ms))
 
     town.database.write(store)
     counts = Counter(report.type for batch in batches for report in batch.reports)

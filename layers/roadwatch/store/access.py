@@ -65,6 +65,11 @@ def device_by_name(db: Connection, name: str) -> RowMapping:
     return row
 
 
+def lock_device(db: Connection, device_id: int) -> RowMapping:
+    query = select(devices).where(devices.c.id == device_id).with_for_update()
+    return db.execute(query).mappings().one()
+
+
 def device_id_for_import(db: Connection, name: str, kind: str = "phone") -> int:
     """The device of this name, made without a token if it is new."""
     db.execute(_ADD_DEVICE, {"name": name, "kind": kind, "created_ms": now_ms()})

@@ -64,7 +64,7 @@ def replace_with_analysis(
     and an earlier analysis of the same upload is deleted. The track is evidence even with no
     report: for a photo, give its one fix. Returns the crops that nothing refers to any more.
     """
-    code = digest(upload) or 1
+    code = _code(upload)
     earlier = (reports.c.device_id == device_id, reports.c.upload == code)
     driven = (track_pieces.c.device_id == device_id, track_pieces.c.upload == code)
     stretch = (reports.c.device_id == device_id, reports.c.time_ms.between(start_ms, end_ms))
@@ -88,6 +88,15 @@ def replace_with_analysis(
     analysed = replace(batch, reports=found, track=track, sensors=[sensor], received_ms=start_ms)
     add_batches(db, [(device_id, pack(analysed, code))], also_changed=changed)
     return _forget_crops(db, crops - {getattr(report, "crop", None) for report in found})
+
+
+def analysed_span(db: Connection, device_id: int, upload: str) -> tuple[int, int] | None:
+    """The times that an earlier analysis of the upload gave it."""
+    query = select(analyses.c.start_ms, analyses.c.end_ms).where(
+        analyses.c.device_id == device_id, analyses.c.upload == _code(upload)
+    )
+    row = db.execute(query).first()
+    return (row.start_ms, row.end_ms) if row else None
 
 
 def delete_device(db: Connection, device_id: int) -> list[str]:
@@ -117,6 +126,10 @@ _CLOSE_CASE = (
     )
     .values(closed_ms=bindparam("closed"))
 )
+
+
+def _code(upload: str) -> int:
+    return digest(upload) or 1  # 0 is the device's own word
 
 
 def _note_sources(db: Connection, batches: Sequence[tuple[int, Packed]]) -> list[int]:

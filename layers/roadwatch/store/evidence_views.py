@@ -11,9 +11,10 @@ from roadwatch.geo import Box
 from roadwatch.reports import DAMAGE_TYPES, SOURCES
 from roadwatch.store.evidence_rows import MOTION
 from roadwatch.store.statements import within
-from roadwatch.store.tables.evidence import analyses, cells, reports
+from roadwatch.store.tables.evidence import analyses, cells, reports, track_pieces
 from roadwatch.store.tables.sites import sites
 from roadwatch.times import DAY_MS
+from roadwatch.tracks import Point, points_of
 
 # A report that the cloud's analysis of the same stretch has replaced. Of two analysed recordings
 # that overlap, one stands, and which does not depend on the order in which they came.
@@ -79,6 +80,21 @@ def timeline(db: Connection, site_id: int) -> list[Day]:
     """A site's hits and misses on each day that had either, oldest first."""
     packed = db.scalar(select(sites.c.timeline).where(sites.c.id == site_id)) or b""
     return [Day(day * DAY_MS, *counted) for day, *counted in _TIMELINE_DAY.iter_unpack(packed)]
+
+
+def analysed_points(db: Connection, device_id: int, start_ms: int, end_ms: int) -> list[Point]:
+    """Where the device's analysed recordings put it in that time."""
+    overlapping = select(analyses.c.upload).where(
+        analyses.c.device_id == device_id,
+        analyses.c.source == MOTION,
+        analyses.c.end_ms >= start_ms,
+        analyses.c.start_ms <= end_ms,
+    )
+    query = select(track_pieces.c.start_ms, track_pieces.c.points).where(
+        track_pieces.c.device_id == device_id, track_pieces.c.upload.in_(overlapping)
+    )
+    points = (point for piece in db.execute(query) for point in points_of(*piece))
+    return [point for point in points if start_ms <= 1000 * point[0] <= end_ms]
 
 
 def every_report(db: Connection) -> Iterator[dict[str, Any]]:

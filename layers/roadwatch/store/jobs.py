@@ -12,10 +12,12 @@ _job = jobs.c
 
 
 def add(db: Connection, **values: Any) -> RowMapping:
-    """The new row, or the one that the device already made with this kind and repeat key."""
+    """The new row, or the one with this id, or with this device, kind and repeat key."""
     db.execute(insert_new(jobs), values)
     same = (_job[name] == values[name] for name in ("device_id", "kind", "repeat_key"))
-    return db.execute(select(jobs).where(*same)).mappings().one()
+    return (
+        db.execute(select(jobs).where(or_(_job.id == values["id"], and_(*same)))).mappings().one()
+    )
 
 
 def get(db: Connection, job_id: str, *, lock: bool = False) -> RowMapping | None:
@@ -61,10 +63,10 @@ def made_before(db: Connection, time_ms: int, most: int) -> list[str]:
 
 
 def requeue_stale(db: Connection, kind: str, model_version: str, now_ms: int) -> int:
-    """Queue again each finished job of the kind that another model analysed."""
-    stale = jobs.update().where(
-        _job.kind == kind, _job.status == "done", _job.model_version != model_version
-    )
+    """Queue again each job of the kind that another model analysed, or whose re-run failed."""
+    older = and_(_job.status == "done", _job.model_version != model_version)
+    broken = and_(_job.status == "failed", _job.model_version.is_not(None))
+    stale = jobs.update().where(_job.kind == kind, or_(older, broken))
     return db.execute(stale.values(status="waiting", attempts=0, due_ms=now_ms)).rowcount
 
 

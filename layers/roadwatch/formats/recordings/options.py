@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from roadwatch.errors import BadInput
 from roadwatch.formats.dates import parse_zone
@@ -38,3 +38,10 @@ class RecordingOptions(ReadOptions, frozen=True):
     check: tuple[Time, Time] | None = Field(
         None, description="Judge only this span, as a second opinion: roughness is left alone"
     )
+
+    @field_validator("check")
+    @classmethod
+    def _runs_forward(cls, check: tuple[Time, Time] | None) -> tuple[Time, Time] | None:
+        if check and check[0] > check[1]:
+            raise ValueError("its start is after its end")
+        return check

@@ -28,10 +28,8 @@ _POTHOLE = re.compile(r"pot[ _-]?hole", re.IGNORECASE)
 _POINT = re.compile(r"point\s*z?\s*\(\s*(\S+)\s+([^\s)]+)[^)]*\)", re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _OPEN = re.compile(r"open|re-?open|not |unresolved|incomplete", re.IGNORECASE)
-_CLOSED = re.compile(
-    r"closed|complete|resolved|repaired|fixed|done|cancel|duplicate|rejected|archived",
-    re.IGNORECASE,
-)
+_CLOSED = re.compile(r"closed|complete|resolved|repaired|fixed|done|archived", re.IGNORECASE)
+_VOID = re.compile(r"cancel|duplicate|rejected", re.IGNORECASE)
 
 
 class Listed(NamedTuple):
@@ -163,6 +161,8 @@ def _is_closed(row: Row) -> bool:
     status = _text(row, "status") or ""
     if _OPEN.match(status):  # a reopened case keeps its old closing date
         return False
+    if _VOID.search(status):
+        raise BadInput(f"status: {status!r} tells of neither damage nor a repair")
     return "closed" in row or bool(_CLOSED.search(status))
 
 

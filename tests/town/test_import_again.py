@@ -1,0 +1,121 @@
+"""What an import does to those before it."""
+
+import json
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+
+from roadwatch.local import open_town
+from roadwatch.models import model_path
+from roadwatch.service import jobs
+from roadwatch.times import DAY_MS, now_ms, rfc3339
+from tests.support.drives import LAT, START_S, drive, write_csv
+from tests.support.pictures import encoded, exif, road_picture, write_gpx, write_video
+
+
+def exported(cli, layer):
+    return json.loads(cli("export", "--layer", layer).out)["features"]
+
+
+def values(cli, layer, name):
+    return sorted(feature["properties"][name] for feature in exported(cli, layer))
+
+
+@pytest.fixture
+def photo(tmp_path):
+    (path := tmp_path / "hole.jpg").write_bytes(encoded(road_picture(), exif=exif(50, 8)))
+    return path
+
+
+@pytest.mark.usefixtures("town")
+def test_unnamed_vehicles_that_drove_at_the_same_time_keep_their_own_results(cli, tmp_path):
+    files = []
+    for number in range(3):
+        columns = drive(30, (15,), hz=50, start_s=START_S + number)
+        columns["lat"] += 0.05 * number
+        files.append(write_csv(tmp_path / f"bus{number}.csv", columns))
+    files.append(write_csv(tmp_path / "copy.csv", columns, ";"))
+
+    for _ in range(2):
+        assert cli("import", *files).status == 0
+        found = [feature["geometry"]["coordinates"][1] for feature in exported(cli, "reports")]
+        assert sorted(found) == pytest.approx([LAT, LAT + 0.05, LAT + 0.1], abs=0.01)
+        assert values(cli, "roughness", "passes") == [1] * 9
+    uploads = json.loads(cli("jobs", "--json").out)
+    assert cli("device", "forget", "imported 2").status == 0
+    assert len(exported(cli, "reports")) == 2
+    assert len(json.loads(cli("jobs", "--json").out)) == len(uploads) - 1
+
+
+@pytest.mark.usefixtures("town")
+def test_a_recording_with_a_corrected_start_replaces_itself(cli, tmp_path):
+    log = write_csv(tmp_path / "drive.csv", drive(30, (15,), hz=50, start_s=0))
+    for start in ("2026-03-01T10:00:00Z", "2026-03-01T16:00:00Z"):
+        assert cli("import", log, "--start", start).status == 0
+    assert [time[:16] for time in values(cli, "reports", "time")] == ["2026-03-01T16:00"]
+    assert values(cli, "roughness", "passes") == [1] * 3
+
+
+def test_a_video_with_a_corrected_clock_replaces_its_frames(cli, tmp_path):
+    write_video(video := tmp_path / "clip.mp4", [road_picture()] * 5)
+    start = datetime.fromtimestamp(START_S, UTC)
+    write_gpx(tmp_path / "clip.gpx", start, range(0, 300, 10))
+    places = []
+    for offset in (0, 20):
+        ran = cli(
+            "import", video, "--start", rfc3339(int(START_S) * 1000), "--clock-offset", offset
+        )
+        assert ran.status == 0
+        places.append([one["geometry"]["coordinates"][1] for one in exported(cli, "reports")])
+    assert len(places[0]) == len(places[1]) and min(places[1]) > max(places[0])
+
+
+def test_an_undated_photo_says_so_and_takes_the_time_that_is_given(cli, photo):
+    assert "no date" in cli("import", photo).out
+    assert "no date" not in cli("import", photo, "--time", "2026-03-01T10:00:00Z").out
+    assert [time[:16] for time in values(cli, "reports", "time")] == ["2026-03-01T10:00"]
+    assert values(cli, "pavement", "passes") == [1]
+
+
+def test_a_photos_own_clock_is_read_in_the_zone_that_is_given(cli, photo):
+    tags = exif(50, 8, camera={"DateTimeOriginal": "2026-03-01 10:00:00"})
+    photo.write_bytes(encoded(road_picture(), exif=tags))
+    cli("import", photo, "--timezone", "America/Chicago", "--time", "2026-01-01 00:00")
+    assert [time[:16] for time in values(cli, "reports", "time")] == ["2026-03-01T16:00"]
+
+
+def test_fuse_expires_an_original_and_the_same_photo_then_adds_nothing(cli, photo, monkeypatch):
+    cli("import", photo)
+    with monkeypatch.context() as later:
+        later.setattr(jobs, "now_ms", lambda: now_ms() + 91 * DAY_MS)
+        cli("fuse")
+    assert not list(open_town().files.keys("uploads/"))
+    cli("import", photo)
+    assert len(exported(cli, "reports")) == 1
+
+
+@pytest.mark.parametrize("name", ["detector.onnx", "pavement.onnx", "motion.onnx"])
+def test_reinfer_refuses_a_wrong_model_and_leaves_the_uploads(cli, photo, monkeypatch, name):
+    cli("import", photo)
+    other = "detector.onnx" if name == "motion.onnx" else "motion.onnx"
+    shutil.copy(model_path(other), photo.with_name(name))
+    monkeypatch.setenv("ROADWATCH_MODELS", str(photo.parent))
+    ran = cli("reinfer")
+    assert ran.status == 1 and f"{name} is not a" in ran.err
+    assert [job["kind"] for job in json.loads(cli("jobs", "--failed", "--json").out)] == ["reinfer"]
+
+
+def test_reinfer_tells_of_failures_and_takes_them_up_the_next_time(cli, photo, monkeypatch):
+    cli("import", photo)
+    newer = model_path("detector.onnx").read_bytes() + b"\xf8\x07\x01"  # an unknown field
+    photo.with_name("detector.onnx").write_bytes(newer)
+    monkeypatch.setenv("ROADWATCH_MODELS", str(photo.parent))
+    files = open_town().files
+    (key,) = files.keys("uploads/")
+    files.put(key, b"damaged")
+    ran = cli("reinfer")
+    assert ran.status == 1 and "1 failed" in ran.err
+    files.put(key, photo)
+    assert "picture: 1 to analyse again" in cli("reinfer").out
+    assert json.loads(cli("jobs", "--failed", "--json").out) == []
