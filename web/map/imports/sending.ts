@@ -13,7 +13,7 @@ export interface Sending {
   options: Record<string, string | number>;
 }
 
-const PICTURE = /\.(jpe?g|hei[cf]|png|webp|tiff?|bmp)$/i;
+const PICTURE = /\.(jpe?g|jfif|hei[cf]|hif|png|webp|tiff?|bmp)$/i;
 const VIDEO = /\.(mp4|mov|m4v|mkv|webm|avi|m?ts)$/i;
 
 export function kindOf(file: File): Kind {
