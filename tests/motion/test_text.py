@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from roadwatch.errors import BadInput
 from roadwatch.formats.dates import day_first_in, parse_time, parse_zone
 from roadwatch.formats.delimited import open_table, parse_number
+from roadwatch.formats.recordings.numbers import read_columns
 
 
 def table_of(text):
@@ -73,3 +74,23 @@ def test_any_text_is_read_or_refused_by_name(text):
             read(text)
     with suppress(BadInput):
         list(table_of("lat\n" + text).rows())
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.lists(st.sampled_from(["1", "-0.25", "1e-3", " 7", "+1", ".5", "true", "[1]", '"2"', ""])),
+    st.sampled_from(["1790000000.5", "2026-09-21T13:30:00.25Z", "2026-13-21T13:30:00Z"]),
+    st.sampled_from(",;\t"),
+)
+def test_the_quick_ways_read_a_log_as_it_is_read_cell_by_cell(cells, time, separator):
+    rows = [["lat", "x", "y"], *([time, "3", cell] for cell in ["0", *cells])]
+    text = "".join(separator.join(row) + "\n" for row in rows)
+
+    def outcome(text):
+        try:
+            found = read_columns(table_of(text), 0, [2], lambda cell: parse_time(cell).timestamp())
+        except BadInput as error:
+            return str(error)
+        return repr([column.tolist() for column in found.values()])
+
+    assert outcome(text) == outcome(text + "# a comment, which only the slow way passes over\n")

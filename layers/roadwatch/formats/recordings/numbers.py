@@ -1,11 +1,13 @@
-"""The wanted columns of a long table, a block at a time: by numpy, or cell by cell if it balks."""
+"""The wanted columns of a long table, a block at a time: in bulk, or else cell by cell."""
 
 import io
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
+from pydantic_core import from_json
 
 from roadwatch.errors import BadInput, TooLarge
 from roadwatch.formats.delimited import Table, parse_number
@@ -16,6 +18,7 @@ MAX_ROWS = 10_000_000  # 27 hours at 100 Hz
 MAX_CHARS = 2_000_000_000
 
 _DIGIT = re.compile(r"\d")
+_UTC_TIMES = re.compile(r"(?:[-0-9]{10}T[0-9:.]++Z)++")
 
 
 def read_columns(
@@ -53,6 +56,9 @@ def _by_numpy(
         raise ValueError("not for numpy to judge")
     is_text = not re.fullmatch(r"[-+.\deE]+", first[places[0]])
 
+    with suppress(ValueError, OverflowError):
+        return _as_json(lines, separator, parse_time if is_text else None, places)
+
     def load(lines: list[str]) -> Floats:
         block: Floats = np.loadtxt(
             lines,
@@ -71,6 +77,32 @@ def _by_numpy(
         empty, filled = 2 * separator, f"{separator}nan{separator}"
         closed = f"{separator}\n".join(filter(None, lines)) + separator
         return load(closed.replace(empty, filled).replace(empty, filled).splitlines())
+
+
+def _as_json(
+    lines: list[str], separator: str, parse_time: Callable[[str], float] | None, places: list[int]
+) -> Floats:
+    """Most logs hold only plain numbers, which this parser reads much faster than Python's."""
+    widths = {line.count(separator) + 1 for line in lines}
+    if len(widths) > 1 or min(widths) <= max(places) or (parse_time and places[0] != 0):
+        raise ValueError("the rows differ in length, or have a date among their numbers")
+    parts = [line.partition(separator) for line in lines] if parse_time else []
+    text = ",".join([rest for _, _, rest in parts] or lines).replace(separator, ",")
+    if any(mark in text for mark in '"[{tfn'):
+        raise ValueError("this is more than numbers")
+    numbers = from_json(f"[{text}]", allow_inf_nan=False)
+    block = np.fromiter(numbers, float, len(numbers)).reshape(len(lines), -1)
+    if parse_time:
+        block = np.column_stack([_times([time for time, _, _ in parts], parse_time), block])
+    return block[:, places]
+
+
+def _times(cells: list[str], parse_time: Callable[[str], float]) -> Floats:
+    """All at once, where each is RFC 3339 in UTC."""
+    if not _UTC_TIMES.fullmatch(text := "".join(cells)) or text.count("Z") != len(cells):
+        return np.array([parse_time(cell) for cell in cells])
+    parse_time(cells[0])  # which notes the kind of clock
+    return np.array([cell[:-1] for cell in cells], "datetime64[us]").astype(np.int64) / 1e6
 
 
 def _by_cell(
