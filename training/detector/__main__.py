@@ -104,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--backbone", default=BACKBONE, help="a timm model with maps at strides 4, 8, 16 and 32")
     add("--learning-rate", type=float, help="default 0.002, or 0.0003 with --start-from")
     add("--batch-size", type=int, default=64 if ON_GPU else 8)
-    add("--teacher-minutes", type=float, help="first train a large teacher: worth it on a GPU")
+    add("--teacher-minutes", type=float, help="first train a large teacher: meant for a GPU")
     add("--teacher", default=TEACHER, help="a timm vision transformer")
     return parser
 

@@ -1,8 +1,8 @@
 """A vision transformer that learns the labels first, and then teaches the small network.
 
-With a few thousand pictures, DINOv2 finds damage far better than MobileNet can learn to from the
-labels alone. It is much too slow to ship, so the small network imitates it: its boxes, its doubts,
-and what it sees in every cell, on endless new views.
+A few thousand labelled pictures are too few for MobileNet, and DINOv2 has learned from millions.
+It is much too slow to ship, so the small network imitates it: its boxes, its doubts, and what it
+sees in every cell, on endless new views.
 """
 
 from collections.abc import Iterator
