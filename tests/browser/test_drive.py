@@ -52,7 +52,8 @@ def test_a_hole_felt_offline_is_sent_once_mapped_and_warned_of(
     sqlite_town, open_phone, open_map, monkeypatch
 ):
     batches = listen_to_batches(monkeypatch)
-    drive = drive_north(seconds=190, holes_s=(65, 125))
+    # Each hole's signal lies clear of the hidden trip ends, which reach up to 504 m at random.
+    drive = drive_north(seconds=205, holes_s=(75, 125))
     phone = open_phone()
     phone.wait_until_cached()
     phone.tap("Start")
@@ -63,7 +64,7 @@ def test_a_hole_felt_offline_is_sent_once_mapped_and_warned_of(
     eventually(lambda: phone.stored("held"))
     phone.page.reload()
     phone.shows("Looking for GPS")
-    phone.replay(between(drive, 100, 190))
+    phone.replay(between(drive, 100, 205))
     phone.stop()
     phone.shows("No signal.")
     phone.page.reload()
@@ -79,7 +80,7 @@ def test_a_hole_felt_offline_is_sent_once_mapped_and_warned_of(
     assert batches[0] == batches[1]
     eventually(lambda: read_status(sqlite_town).jobs_by_status.get("done") == 2)
     assert [metres_north(site) for site in sites_of(sqlite_town)] == pytest.approx(
-        [650, 1250], abs=15
+        [750, 1250], abs=15
     )
     assert read_status(sqlite_town).reports == 2
     assert any(batch["roughness"] for batch in batches)
@@ -96,10 +97,10 @@ def test_a_hole_felt_offline_is_sent_once_mapped_and_warned_of(
     eventually(lambda: second.stored("areas"))
     second.tap("Start")
     second.context.set_offline(True)
-    second.replay(along_street(0, 620, START_S + 1000))
+    second.replay(along_street(0, 720, START_S + 1000))
     expect(second.page.get_by_role("alert")).to_have_text("Pothole ahead")
     assert serious_findings(second.page) == []
-    second.replay(along_street(630, 1400, START_S + 1063))
+    second.replay(along_street(730, 1400, START_S + 1073))
     reached_s = START_S + 1000 + metres_north(site) / 10
     sounded_s = set(second.page.evaluate("tonesS")) - {START_S + 1000}  # one is Start's own
     assert [reached_s - time_s for time_s in sounded_s] == [pytest.approx(5.5, abs=0.6)]
