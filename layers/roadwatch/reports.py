@@ -48,6 +48,9 @@ def canonical_type(name: Any) -> Any:
     return TYPE_ALIASES.get(spelled, spelled)
 
 
+SpelledType = Annotated[DamageType, BeforeValidator(canonical_type)]  # also as D40 or Pothole
+
+
 def _whole_number_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
@@ -96,7 +99,7 @@ class Report(BaseModel):
 
     lat: Latitude
     lon: Longitude
-    type: Annotated[DamageType, BeforeValidator(canonical_type)]
+    type: SpelledType
     confidence: Annotated[float, number(0, 1)]
     id: Identifier | None = Field(None, description="Unique for its device: a repeat is dropped")
     time: Time | None = Field(None, description="Default: when received")

@@ -11,7 +11,7 @@ from roadwatch.client import Client
 from roadwatch.errors import BadInput
 from roadwatch.files import content_id
 from roadwatch.formats.dashcam import frames_along
-from roadwatch.formats.dates import parse_time, parse_zone
+from roadwatch.formats.dates import parse_time
 from roadwatch.formats.pictures import Picture, as_jpeg, read_picture
 from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.shots import FRAME_SPACING_M
@@ -25,10 +25,9 @@ def import_photo(
 ) -> dict[str, Any]:
     shot = {}
     if options.timezone or options.start:
-        zone = parse_zone(options.timezone) if options.timezone else None
-        time = read_picture(path, least_side=32, zone=zone).shot.time
+        time = read_picture(path, least_side=32, zone=options.zone).shot.time
         if time is None and options.start:
-            time = parse_time(options.start, zone, options.day_first)
+            time = parse_time(options.start, options.zone, options.day_first)
         shot = {"time": time} if time else {}
     job = client.wait(client.start_job("picture", path, shot, id=content_id(path), device=device))
     return _tally([job]) | {"notes": job["result"].get("notes", [])}

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from roadwatch.errors import BadInput
-from roadwatch.formats.dates import parse_time, parse_zone
+from roadwatch.formats.dates import parse_time
 from roadwatch.formats.pictures import Picture
 from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.formats.recordings.read import read_track
@@ -99,8 +99,7 @@ def _due_steps(along: Track, spacing_m: float) -> list[int]:
 
 def _start_s(video: Path, timing: Timing, track: Track, options: ReadOptions) -> float:
     if options.start:
-        zone = parse_zone(options.timezone) if options.timezone else None
-        return parse_time(options.start, zone, options.day_first).timestamp()
+        return parse_time(options.start, options.zone, options.day_first).timestamp()
     if timing.start:
         return timing.start.timestamp()
     if timing.duration_s and abs(np.ptp(track.time_s) - timing.duration_s) <= SAME_LENGTH_S:

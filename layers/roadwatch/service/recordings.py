@@ -45,14 +45,14 @@ def run_recording(town: Town, task: Task) -> Outcome:
 
     def store(db: Connection) -> None:
         device_id = task.device_id
-        if spans and not evidence.analysed_span(db, device_id, f"{task.id}/0"):
+        uploads = [f"{task.id}/{index}" for index in range(len(spans))]
+        earlier = [evidence.analysed_span(db, device_id, upload) for upload in uploads]
+        if spans and not earlier[0]:
             device_id = vehicle_of(db, device_id, recording.track, (spans[0][0], spans[-1][1]))
             jobs.update(db, task.id, device_id=device_id)
-        uploads = [f"{task.id}/{index}" for index in range(len(spans))]
-        for upload, span in zip(uploads, spans, strict=True):
-            earlier = evidence.analysed_span(db, device_id, upload)
-            if earlier and earlier != span and not options.check:  # its clock has been corrected
-                add_stretches(db, "roughness", device_id, [], earlier)
+        for then, span in zip(earlier, spans, strict=True):
+            if then and then != span and not options.check:  # its clock has been corrected
+                add_stretches(db, "roughness", device_id, [], then)
         for upload, (start_ms, end_ms), batch in zip(uploads, spans, batches, strict=True):
             evidence.replace_with_analysis(
                 db,

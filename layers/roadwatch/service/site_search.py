@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 
 from roadwatch.geo import Box
-from roadwatch.reports import DamageType, Time, canonical_type
+from roadwatch.reports import SpelledType, Time
 from roadwatch.sites import SiteId, Status, Work
 from roadwatch.store.sites import SiteFilter
 from roadwatch.times import to_ms
@@ -18,9 +18,7 @@ type CommaList[Item] = Annotated[
 class SiteSearch(BaseModel, extra="forbid", defer_build=True):
     bbox: str | None = Field(None, description="West,south,east,north in degrees")
     status: CommaList[Status] = Field([])
-    type: CommaList[Annotated[DamageType, BeforeValidator(canonical_type)]] = Field(
-        [], description="The site's commonest type"
-    )
+    type: CommaList[SpelledType] = Field([], description="The site's commonest type")
     work: CommaList[Work] = Field([])
     min_severity: int | None = Field(None, ge=1, le=5)
     since: Time | None = Field(None, description="Last seen at or after")

@@ -9,6 +9,7 @@ from roadwatch.motion.track import Track
 from roadwatch.service.jobs import DEFAULT_DEVICE
 from roadwatch.store import access, evidence_views
 from roadwatch.store.database import Connection
+from roadwatch.tracks import Point
 
 SAME_PLACE_M = 50.0
 
@@ -26,7 +27,7 @@ def vehicle_of(db: Connection, device_id: int, track: Track, span: tuple[int, in
     return device_id
 
 
-def _was_elsewhere(points: list[tuple[float, float, float]], track: Track) -> bool:
+def _was_elsewhere(points: list[Point], track: Track) -> bool:
     here = track.at(np.array([time_s for time_s, _, _ in points]))
     apart_m = [
         distance_m(lat, lon, own_lat, own_lon)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 import numpy as np
 
 from roadwatch.errors import BadInput
-from roadwatch.formats.dates import parse_time, parse_zone, unix_ticks_per_s
+from roadwatch.formats.dates import parse_time, unix_ticks_per_s
 from roadwatch.formats.recordings.log import Log
 from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.motion.track import Floats, Track
@@ -22,7 +22,7 @@ _OVERRUN_S = 2.0
 
 def to_unix(log: Log, span_s: tuple[float, float], options: ReadOptions) -> Conversion | str:
     """The conversion, or else what is missing. `span_s` is the log's first and last time."""
-    zone = parse_zone(options.timezone) if options.timezone else None
+    zone = options.zone
     if options.start:
         start_s = parse_time(options.start, zone, options.day_first).timestamp()
         return _shift(start_s - span_s[0])

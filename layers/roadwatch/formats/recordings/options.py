@@ -1,5 +1,6 @@
 """What the person who has a recording can say about it."""
 
+from datetime import tzinfo
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, field_validator
@@ -25,6 +26,10 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid"):
         None, description="The time of the first sample, if the file has no date"
     )
     date_order: Literal["dmy", "mdy"] | None = None
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return parse_zone(self.timezone) if self.timezone else None
 
     @property
     def day_first(self) -> bool | None:

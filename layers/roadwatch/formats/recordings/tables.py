@@ -9,7 +9,7 @@ from io import TextIOWrapper
 import numpy as np
 
 from roadwatch.errors import BadInput
-from roadwatch.formats.dates import parse_as_written, parse_zone, unix_ticks_per_s
+from roadwatch.formats.dates import parse_as_written, unix_ticks_per_s
 from roadwatch.formats.delimited import Table, open_table, parse_number
 from roadwatch.formats.recordings.columns import Column, Layout
 from roadwatch.formats.recordings.log import Clock, Log
@@ -28,7 +28,7 @@ class _Times:
     """Turns cells into seconds, and remembers which kinds of clock it has met."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.zone = parse_zone(options.timezone) if options.timezone else None
+        self.zone = options.zone
         self.day_first = options.day_first
         self.clocks: set[Clock] = set()
 

@@ -2,17 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from roadwatch.formats.recordings.options import ReadOptions, Zone
 from roadwatch.formats.reports.columns import NAMES
-from roadwatch.reports import Accuracy, DamageType, Identifier, Source, canonical_type, number
+from roadwatch.reports import Accuracy, Identifier, Source, SpelledType, number
 
 
 class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     """Each supplies what a row lacks. None overrules what a row says."""
 
-    type: Annotated[DamageType, BeforeValidator(canonical_type)] | None = None
+    type: SpelledType | None = None
     confidence: Annotated[float, number(0, 1)] | None = None
     time: str | None = Field(None, max_length=64)
     timezone: Zone | None = None
