@@ -46,6 +46,22 @@ def passes(operator):
     return [each["properties"]["passes"] for each in segments]
 
 
+def test_the_phones_own_reports_count_again_once_its_upload_is_withdrawn(
+    town, operator, new_phone, recording
+):
+    phone = new_phone()
+    phone.post_reports([phones_report(40)])
+    before, name = sites(town, operator), phone.call("GET", "/v1/me")["name"]
+    phone.wait(phone.start_job("recording", recording, id="monday"))
+    assert sites(town, operator) != before
+    with pytest.raises(RoadwatchError, match="operator"):
+        phone.withdraw("recording", "monday", name)
+
+    assert operator.withdraw("recording", "monday", name) == 1
+    assert (sites(town, operator), passes(operator)) == (before, [])
+    assert phone.call("GET", "/v1/jobs")["jobs"] == []
+
+
 @pytest.mark.parametrize("phone_first", [True, False])
 def test_the_clouds_result_replaces_the_phones(town, operator, new_phone, recording, phone_first):
     phone = new_phone()

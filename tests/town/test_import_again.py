@@ -71,6 +71,60 @@ def test_a_video_with_a_corrected_clock_replaces_its_frames(cli, tmp_path):
     assert len(places[0]) == len(places[1]) and min(places[1]) > max(places[0])
 
 
+def test_a_video_cut_into_fewer_frames_leaves_none_of_the_first_cut(cli, tmp_path):
+    write_video(video := tmp_path / "clip.mp4", [road_picture()] * 5)
+    write_gpx(tmp_path / "clip.gpx", datetime.fromtimestamp(START_S, UTC), range(0, 300, 10))
+    command = ("import", video, "--start", rfc3339(int(START_S) * 1000), "--json")
+    first = json.loads(cli(*command).out)
+    second = json.loads(cli(*command, "--spacing", 1000).out)
+    assert len(exported(cli, "reports")) == second["reports"] < first["reports"]
+    assert len(list(open_town().files.keys("crops/"))) == second["reports"]
+
+    cli(*command)
+    assert json.loads(cli(*command, "--undo").out)["withdrawn"] == first["pictures"]
+    assert exported(cli, "reports") == exported(cli, "pavement") == []
+
+
+@pytest.mark.usefixtures("town")
+@pytest.mark.parametrize("expired", [False, True])
+def test_undo_takes_back_one_import_and_leaves_the_rest(cli, photo, monkeypatch, expired):
+    logs = []
+    for number in range(2):  # at the same time, so the second goes to another device
+        columns = drive(30, (15,), hz=50)
+        columns["lat"] += 0.05 * number
+        logs.append(write_csv(photo.with_name(f"bus{number}.csv"), columns))
+
+    def stored():
+        cli("fuse")
+        layers = ("reports", "sites", "roughness", "pavement")
+        return [len(exported(cli, layer)) for layer in layers], [*open_town().files.keys("crops/")]
+
+    cli("import", logs[0])
+    before = stored()
+    cli("import", logs[1], photo)
+    cli("import", logs[0], "--device", "a mistake")
+    if expired:
+        with monkeypatch.context() as later:
+            later.setattr(jobs, "now_ms", lambda: now_ms() + 91 * DAY_MS)
+            cli("fuse")
+    assert stored() != before
+
+    assert cli("import", logs[1], photo, "--undo").out.count("taken back") == 2
+    assert cli("import", logs[0], "--device", "a mistake", "--undo").status == 0
+    assert stored() == before
+    assert values(cli, "roughness", "passes") == [1] * 3
+    again = cli("import", photo, "--undo")
+    assert again.status == 1 and "it is not stored" in again.err
+    assert "damage found: 1" in cli("import", photo).out
+
+
+def test_undo_of_a_file_of_reports_says_what_to_do_and_imports_nothing(cli, tmp_path):
+    (file := tmp_path / "list.csv").write_text("lat,lon,type,confidence\n50,8,pothole,0.9\n")
+    ran = cli("import", file, "--undo")
+    assert ran.status == 1 and "device forget" in ran.err
+    assert exported(cli, "reports") == []
+
+
 def test_an_undated_photo_says_so_and_takes_the_time_that_is_given(cli, photo):
     assert "no date" in cli("import", photo).out
     assert "no date" not in cli("import", photo, "--time", "2026-03-01T10:00:00Z").out

@@ -36,6 +36,7 @@ class Importer:
     clock_offset_s: float
     spacing_m: float
     as_json: bool
+    undo: bool
 
     def run(self, sources: list[Source]) -> bool:
         """False if any file failed."""
@@ -48,6 +49,8 @@ class Importer:
 
     def _started(self, source: Source, pool: ThreadPoolExecutor) -> Callable[[], Result]:
         """Photos for a server are sent ahead of their turn, since it works on many at once."""
+        if self.undo:
+            return partial(self._withdraw, source)
         work = partial(getattr(self, f"_{source.kind}"), source)
         ahead = source.kind == "photo" and not isinstance(self.client, DirectClient)
         return pool.submit(work).result if ahead else work
@@ -75,6 +78,20 @@ class Importer:
             say(f"roadwatch: {path}: nothing could be stored: {result['reasons'][0]['reason']}")
             return False
         return True
+
+    def _withdraw(self, source: Source) -> Result:
+        if source.kind == "reports":
+            raise BadInput(
+                "a file of reports cannot be undone alone: `device forget` takes back all"
+            )
+        recording = source.kind == "recording"
+        with with_track(source.path, source.track if recording else None) as file:
+            frames = {"from_frame": 0} if source.kind == "video" else {}
+            kind = "recording" if recording else "picture"
+            withdrawn = self.client.withdraw(kind, content_id(file), self.options.device, **frames)
+        if not withdrawn:
+            raise BadInput("it is not stored: give the same --device and --gpx as its import had")
+        return {"withdrawn": withdrawn}
 
     def _reports(self, source: Source) -> Result:
         path = source.path
@@ -118,7 +135,8 @@ class Importer:
 
 
 def _lines(source: Source, result: Result) -> Iterator[str]:
-    yield f"{source.shown}: {_SUMMARIES[source.kind].format_map(result)}"
+    summary = "taken back" if "withdrawn" in result else _SUMMARIES[source.kind].format_map(result)
+    yield f"{source.shown}: {summary}"
     for reason in result.get("reasons", ()):
         yield "  {count} refused: {reason} (first at {first})".format_map(reason)
     if blind := result.get("without_road"):

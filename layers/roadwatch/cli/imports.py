@@ -48,6 +48,9 @@ def import_files(
     spacing: Annotated[
         float | None, typer.Option(help="Metres between the frames taken from a video.")
     ] = None,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Take back these recordings, photos or videos.")
+    ] = False,
     as_json: Json = False,
     url: Url = None,
     key: Key = None,
@@ -79,7 +82,8 @@ def import_files(
         raise BadInput(f"--{name.replace('_', '-').removesuffix('s')}:{cause}") from None
     spacing_m = FRAME_SPACING_M if spacing is None else spacing
     with opened_sources(paths, gpx) as sources:
-        if not Importer(connect(url, key), options, clock_offset, spacing_m, as_json).run(sources):
+        importer = Importer(connect(url, key), options, clock_offset, spacing_m, as_json, undo)
+        if not importer.run(sources):
             raise typer.Exit(1)
 
 

@@ -46,7 +46,10 @@ def import_video(
     frames = frames_along(path, track, options, clock_offset_s, spacing_m)
     with progress() as bars:
         shown = bars.track(frames, description=printable(path.name))
-        return _tally(_analysed(client, shown, content_id(path), device))
+        counts = _tally(_analysed(client, shown, video_id := content_id(path), device))
+    # An earlier import may have cut more frames.
+    client.withdraw("picture", video_id, device, from_frame=counts["pictures"])
+    return counts
 
 
 def _analysed(

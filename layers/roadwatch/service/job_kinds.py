@@ -44,5 +44,8 @@ KINDS: dict[str, JobKind] = {
         max_bytes=1000 * MB,
         model_version="roadwatch.service.recordings:current_model",
     ),
+    "withdrawal": JobKind(
+        "roadwatch.service.withdrawals:run_withdrawal", "roadwatch.service.withdrawals:Withdrawal"
+    ),
     "reinfer": JobKind("roadwatch.service.job_runner:reinfer"),
 }

@@ -57,6 +57,12 @@ class Job(BaseModel):
     )
 
 
+def job_id_of(kind: str, device_id: int, repeat_key: str) -> str:
+    """Evidence is kept under the id, so a file that comes again long after replaces its own."""
+    identity = {"kind": kind, "device_id": device_id, "repeat_key": repeat_key}
+    return hashlib.sha256(to_json(identity)).hexdigest()[:32]
+
+
 def upload_key(job_id: str) -> str:
     return UPLOADS + job_id
 
@@ -149,14 +155,12 @@ def _add(town: Town, caller: Caller, request: JobRequest) -> Mapping[Any, Any]:
             "upload_by_ms": now + 2 * LINK_LIFE_S * 1000,
             "finished_ms": None,
         }
-        identity = {
+        identity: dict[str, Any] = {
             "kind": request.kind,
             "device_id": device_id,
             "repeat_key": request.id or secrets.token_hex(16),
         }
-        # Evidence is kept under the id, so a file that comes again long after replaces its own.
-        job_id = hashlib.sha256(to_json(identity)).hexdigest()[:32]
-        row = jobs.add(db, id=job_id, created_ms=now, **identity, **fresh)
+        row = jobs.add(db, id=job_id_of(**identity), created_ms=now, **identity, **fresh)
         corrected = _rounded(row["options"]) != _rounded(options)
         if row["status"] == "running" and corrected:
             raise Conflict("id: that job is running with other options: try again when it ends")

@@ -11,6 +11,7 @@ from roadwatch.reports import SOURCES, Batch, Sensor
 from roadwatch.store import news
 from roadwatch.store.evidence_rows import PERSON, Packed, digest, insert_rows, pack
 from roadwatch.store.statements import in_batches, upsert
+from roadwatch.store.tables.access import devices
 from roadwatch.store.tables.evidence import (
     analyses,
     device_sources,
@@ -24,6 +25,13 @@ from roadwatch.store.tables.sites import sites
 class Stored(NamedTuple):
     accepted: int
     duplicates: int
+
+
+class Analysed(NamedTuple):
+    device_id: int
+    upload: int
+    start_ms: int
+    end_ms: int
 
 
 def add_batches(
@@ -65,9 +73,6 @@ def replace_with_analysis(
     report: for a photo, give its one fix. Returns the crops that nothing refers to any more.
     """
     code = _code(upload)
-    earlier = (reports.c.device_id == device_id, reports.c.upload == code)
-    driven = (track_pieces.c.device_id == device_id, track_pieces.c.upload == code)
-    stretch = (reports.c.device_id == device_id, reports.c.time_ms.between(start_ms, end_ms))
     span = {"source": SOURCES.index(sensor), "start_ms": start_ms, "end_ms": end_ms}
     # First, because the row's lock makes two analyses of one upload take turns.
     upsert(
@@ -75,11 +80,7 @@ def replace_with_analysis(
         analyses,
         [{"device_id": device_id, "upload": code, "model_version": model_version, **span}],
     )
-    changed = news.cells_of_reports(db, *stretch) | news.cells_of_reports(db, *earlier)
-    changed.update(db.scalars(select(track_pieces.c.cell).where(*driven)))
-    crops = set(db.scalars(select(reports.c.crop).where(*earlier, reports.c.crop.is_not(None))))
-    db.execute(reports.delete().where(*earlier))
-    db.execute(track_pieces.delete().where(*driven))
+    changed, crops = _delete_findings(db, Analysed(device_id, code, start_ms, end_ms))
 
     found = [report.model_copy(update={"source": sensor}) for report in batch.reports]
     track = batch.track
@@ -97,6 +98,24 @@ def analysed_span(db: Connection, device_id: int, upload: str) -> tuple[int, int
     )
     row = db.execute(query).first()
     return (row.start_ms, row.end_ms) if row else None
+
+
+def find_analysis(db: Connection, upload: str) -> Analysed | None:
+    """Whichever device it was credited to. Naming them all lets the primary key find it."""
+    query = select(*analyses.c[Analysed._fields]).where(
+        analyses.c.device_id.in_(select(devices.c.id)), analyses.c.upload == _code(upload)
+    )
+    row = db.execute(query).first()
+    return Analysed(*row) if row else None
+
+
+def delete_analysis(db: Connection, analysed: Analysed) -> list[str]:
+    """The device's own reports of that time count again. Returns the crops, to be deleted."""
+    same = (analyses.c.device_id == analysed.device_id, analyses.c.upload == analysed.upload)
+    db.execute(analyses.delete().where(*same))
+    changed, crops = _delete_findings(db, analysed)
+    news.mark_cells(db, changed)
+    return _forget_crops(db, crops)
 
 
 def delete_device(db: Connection, device_id: int) -> list[str]:
@@ -130,6 +149,20 @@ _CLOSE_CASE = (
 
 def _code(upload: str) -> int:
     return digest(upload) or 1  # 0 is the device's own word
+
+
+def _delete_findings(db: Connection, analysed: Analysed) -> tuple[set[int], set[str]]:
+    """Deletes an upload's reports and track. Gives the cells that this touches, and their crops."""
+    device_id, code, start_ms, end_ms = analysed
+    found = (reports.c.device_id == device_id, reports.c.upload == code)
+    driven = (track_pieces.c.device_id == device_id, track_pieces.c.upload == code)
+    stretch = (reports.c.device_id == device_id, reports.c.time_ms.between(start_ms, end_ms))
+    changed = news.cells_of_reports(db, *stretch) | news.cells_of_reports(db, *found)
+    changed.update(db.scalars(select(track_pieces.c.cell).where(*driven)))
+    crops = set(db.scalars(select(reports.c.crop).where(*found, reports.c.crop.is_not(None))))
+    db.execute(reports.delete().where(*found))
+    db.execute(track_pieces.delete().where(*driven))
+    return changed, crops
 
 
 def _note_sources(db: Connection, batches: Sequence[tuple[int, Packed]]) -> list[int]:

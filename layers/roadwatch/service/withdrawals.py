@@ -1,0 +1,73 @@
+"""The job that takes back an upload, or a video's frames, with all that was found in them."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count, takewhile
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from roadwatch.errors import Conflict
+from roadwatch.reports import Identifier
+from roadwatch.service.access import Name
+from roadwatch.service.job_runner import Outcome, Task
+from roadwatch.service.jobs import DEFAULT_DEVICE, job_id_of, upload_key
+from roadwatch.service.segments import add_stretches
+from roadwatch.store import access, evidence, jobs
+from roadwatch.store.database import Connection
+from roadwatch.town import Town
+
+
+class Withdrawal(BaseModel, extra="forbid"):
+    kind: Literal["recording", "picture"]
+    id: Identifier = Field(description="The id that the upload was sent with")
+    device: Name | None = None
+    from_frame: int | None = Field(None, ge=0, description="Takes ID-N for each N from this one")
+
+
+def run_withdrawal(town: Town, task: Task) -> Outcome:
+    asked = Withdrawal.model_validate(task.options)
+    with town.database.reading() as db:
+        sender_id = access.device_by_name(db, asked.device or DEFAULT_DEVICE)["id"]
+        named = (job_id_of(asked.kind, sender_id, key) for key in _keys(asked))
+        stored = list(takewhile(partial(_is_stored, db, asked.kind), named))
+    # The last first, so that a run which is cut short leaves no gap to hide the rest behind.
+    for job_id in reversed(stored):
+        town.database.write(partial(_withdraw, town, asked.kind, job_id))
+    return Outcome({"withdrawn": len(stored)})
+
+
+def _keys(asked: Withdrawal) -> Iterator[str]:
+    if asked.from_frame is None:
+        return iter([asked.id])
+    return (f"{asked.id}-{number}" for number in count(asked.from_frame))
+
+
+def _is_stored(db: Connection, kind: str, job_id: str) -> bool:
+    """A job expires, and its evidence stays."""
+    return bool(jobs.get(db, job_id) or _analyses(db, kind, job_id))
+
+
+def _analyses(db: Connection, kind: str, job_id: str) -> list[evidence.Analysed]:
+    """A recording has one for each span without a gap."""
+    uploads = [job_id] if kind == "picture" else (f"{job_id}/{index}" for index in count())
+    found = (evidence.find_analysis(db, upload) for upload in uploads)
+    return list(filter(None, takewhile(bool, found)))
+
+
+def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> None:
+    row = jobs.get(db, job_id, lock=True)
+    if row and row["status"] == "running":
+        raise Conflict(f"{row['name']} is being analysed: try again when that ends")
+    files = [upload_key(job_id)]
+    for each in _analyses(db, kind, job_id):
+        files += evidence.delete_analysis(db, each)
+        if kind == "picture":
+            taken_ms = (each.start_ms + each.end_ms) // 2
+            add_stretches(db, "pavement", each.device_id, [], (taken_ms, taken_ms))
+        else:
+            add_stretches(db, "roughness", each.device_id, [], (each.start_ms, each.end_ms))
+    jobs.delete(db, [job_id])
+    # Before the commit: after it, nothing would name a file that had been left behind.
+    for key in files:
+        town.files.delete(key)
