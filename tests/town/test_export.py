@@ -38,6 +38,14 @@ def test_an_export_holds_what_the_api_shows(town, operator, cli):
     assert features(cli, "--format", "geojson") == sorted(operator.sites(), key=lambda s: s["id"])
 
 
+def test_a_site_asked_for_by_number_is_never_left_out_in_silence(sqlite_town, cli):
+    add_sites(sqlite_town, 2)
+    add_site(sqlite_town, merged_into=1)
+    assert [site["id"] for site in features(cli, "--site", 3, "--site", 2)] == [1, 2]
+    ran = cli("export", "--format", "work-order", "--site", 1, "--site", 999)
+    assert ran.status == 1 and "there is no site 999" in ran.err
+
+
 @pytest.mark.parametrize("layer", LAYERS)
 def test_gdal_reads_the_same_from_a_geopackage_as_from_geojson(
     filled, cli, tmp_path, require, layer

@@ -84,6 +84,9 @@ class ExportOptions(SiteSearch):
 def export(town: Town, options: ExportOptions, target: BinaryIO, most: int | None = None) -> None:
     """Raises TooLarge on meeting more than `most` features."""
     with town.database.reading() as db:
+        # A number from an old list may be mistyped, or of a site that has been merged since.
+        ids = [sites.resolve(db, site_id)["id"] for site_id in options.ids]
+        options = options.model_copy(update={"ids": ids})
         if options.format == "work-order":
             return _work_order(town, db, options, target)
         layer = read_layer(db, options.layer, options.filter())
