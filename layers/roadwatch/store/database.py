@@ -4,6 +4,7 @@ import random
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -30,6 +31,7 @@ class Deadlock(Unavailable):
 class Database:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
+        weakref.finalize(self, engine.dispose)
         self.is_sqlite = engine.dialect.name == "sqlite"
         # SQLite's own wait is a poll, which starves some writers when there are many.
         self._writer: AbstractContextManager[Any] = (
