@@ -53,7 +53,7 @@ def drive(
             }
             for half in (fixes[:7], fixes[6:])
         ]
-        present = [damage for damage in lane.damage if day < damage.filled_day]
+        present = [damage for damage in lane.damage if damage.formed_day <= day < damage.filled_day]
         for along_m, report in _detections(rng, phone, present):
             batch["reports"].append(fix(street, block, along_m) | report)
     return batch

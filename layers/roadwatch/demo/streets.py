@@ -29,6 +29,7 @@ class Damage:
     along_m: float
     type: DamageType
     size: float  # 0 to 1
+    formed_day: float
     filled_day: float  # infinite if nobody fills it
 
 
@@ -66,6 +67,7 @@ def _damage(rng: random.Random, wear: float, days: int) -> list[Damage]:
             along_m=spot + rng.uniform(-10, 10),
             type=rng.choices(list(_SHARES), list(_SHARES.values()))[0],
             size=rng.random(),
+            formed_day=rng.uniform(0.85, 1) * days if rng.random() < 0.3 else 0,
             filled_day=rng.uniform(0.4, 0.6) * days if rng.random() < 0.12 else math.inf,
         )
         for spot in (40, 120, 200)
