@@ -120,8 +120,18 @@ def test_the_most_confident_event_names_a_snippet_and_a_repeat_counts_once():
 def test_an_event_counts_in_the_window_of_the_press_that_it_would_bring():
     recording = simulate.recorded(np.ones((3, vehicle.SAMPLES)), 10.0)
     lap = Drive("lap", recording, (pressed_at(4.1, "pothole"),))
-    pressed, flagged = scores.lap_flags(lap, [event(3.7, "bump"), event(7.5)])
+    pressed, flagged = scores.lap_flags(lap, [3.7, 7.5])
     assert (pressed.nonzero()[0].tolist(), flagged.nonzero()[0].tolist()) == ([2], [2, 3])
+
+
+def test_the_oracle_loses_only_to_a_press_that_is_far_from_its_jolt():
+    accel = np.ones((3, vehicle.SAMPLES))
+    recording = simulate.recorded(accel, 10.0)
+    elapsed_s = recording.accel.time_s - recording.accel.time_s[0]
+    recording.accel.xyz[:, np.searchsorted(elapsed_s, [4.5, 10.5])] *= 3
+    prompt, late = pressed_at(4.9, "pothole"), pressed_at(12.4, "pothole")
+    assert scores.oracle_f1([Drive("lap", recording, (prompt,))], 3) == 1
+    assert scores.oracle_f1([Drive("lap", recording, (prompt, late))], 3) == 0.5
 
 
 def test_the_baselines_euler_angles_bring_the_bounce_back_to_the_vertical():

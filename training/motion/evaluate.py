@@ -41,7 +41,7 @@ def score_folds(folds: Sequence[HeldOut], models: Sequence[Path]) -> dict[str, A
         for found, drives in zip(flags.values(), (fold.laps, fold.own), strict=True):
             for drive in drives:
                 analysis = analyze_recording(drive.recording, model)
-                found.append(scores.lap_flags(drive, analysis.events))
+                found.append(scores.lap_flags(drive, [one.elapsed_s for one in analysis.events]))
                 per_km[drive.name] = _events_per_km(analysis)
     table: dict[str, Any] = {
         name: f1_score(*np.hstack(each)) for name, each in flags.items() if each

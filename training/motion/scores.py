@@ -54,12 +54,29 @@ def lap_windows(drive: Drive) -> tuple[NDArray[np.intp], Flags]:
     """The numbers of the 2 s windows with 8 samples or more, and which of them hold a press."""
     elapsed_s = drive.recording.accel.time_s - drive.recording.accel.time_s[0]
     numbers = np.flatnonzero(np.bincount((elapsed_s / WINDOW_S).astype(int)) >= 8)
-    presses_s = [drive.recording.elapsed_s(mark.start_s + PRESS_AFTER_S[1]) for mark in drive.marks]
-    return numbers, np.isin(numbers, np.array(presses_s) // WINDOW_S)
+    return numbers, np.isin(numbers, np.array(_presses_s(drive)) // WINDOW_S)
 
 
-def lap_flags(drive: Drive, events: list[Event]) -> Flags:
+def lap_flags(drive: Drive, events_s: Sequence[float]) -> Flags:
     """[2, windows]: where there was a press, and where an event of any type would bring one."""
     numbers, pressed = lap_windows(drive)
-    flagged = [(event.elapsed_s + PRESS_LAG_S) // WINDOW_S for event in events]
-    return np.array([pressed, np.isin(numbers, flagged)])
+    return np.array([pressed, np.isin(numbers, (np.array(events_s) + PRESS_LAG_S) // WINDOW_S)])
+
+
+def oracle_f1(laps: Sequence[Drive], within_s: float) -> float:
+    """Of a detector that is told each press, and reports only the largest jolt near it.
+
+    What it loses is the looseness of the presses' timing.
+    """
+    flags = []
+    for lap in laps:
+        accel = lap.recording.accel
+        elapsed_s, up = accel.time_s - accel.time_s[0], accel.xyz.mean(axis=1)
+        jolt = np.abs(up @ (accel.xyz - up[:, None]))
+        near = (np.abs(elapsed_s - press_s) <= within_s for press_s in _presses_s(lap))
+        flags.append(lap_flags(lap, [elapsed_s[np.argmax(jolt * each)] for each in near]))
+    return float(f1_score(*np.hstack(flags)))
+
+
+def _presses_s(drive: Drive) -> list[float]:
+    return [drive.recording.elapsed_s(mark.start_s + PRESS_AFTER_S[1]) for mark in drive.marks]

@@ -21,6 +21,7 @@ from training.motion.fit import Source, fit, fit_temperature, simulated_examples
 from training.motion.graph import Graph, export
 from training.motion.iri import fit_iri
 from training.motion.network import Classifier
+from training.motion.scores import oracle_f1
 
 FOLDS = 4  # Pothole Lab's vehicles
 MEMBERS = 6
@@ -84,6 +85,9 @@ def train(
     table["simulated IRI, median error"] = iri.median_error
     if data:
         table["baselines"] = score_baselines(lab, routes[:3])
+        table["Pittsburgh F1 of an oracle"] = {
+            f"within {reach_s} s": oracle_f1(routes[:3], reach_s) for reach_s in (1, 1.5, 3)
+        }
         hungary = drives.hungary(data)
         table["Hungary, never trained on"] = score_drives([*hungary, smooth_road(hungary)], out)
     return table
