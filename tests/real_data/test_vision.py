@@ -48,7 +48,7 @@ def test_voc_and_csv_give_the_same_boxes(data_folder, name):
 
 
 @pytest.mark.parametrize(
-    ("view", "least"), [("dashboard", 0.33), ("downward", 0.67), ("hand-held", 0.68)]
+    ("view", "least"), [("dashboard", 0.37), ("downward", 0.70), ("hand-held", 0.72)]
 )
 def test_the_shipped_detector_keeps_its_scores(data_folder, view, least):
     examples = read_sets(data_folder / "road-images")

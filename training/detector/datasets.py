@@ -18,13 +18,13 @@ from roadwatch.formats.pictures import read_picture
 from roadwatch.reports import TYPE_ALIASES
 from roadwatch.shots import is_picture
 from roadwatch.vision.detector import CLASSES
-from training.detector.network import POTHOLE, SIDE
+from training.detector.network import COLUMNS, POTHOLE, ROWS
 from training.pictures.lighting import Pixels
 from training.tables import read_rows
 
 View = Literal["dashboard", "downward", "hand-held", "sound"]
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
-PICTURES_IN_MEMORY = 6000  # 3.6 GB. The rest of a larger set is decoded each time it is drawn.
+PICTURES_IN_MEMORY = 5000  # 4 GB. The rest of a larger set is decoded each time it is drawn.
 RTK_NOT_SOUND = (3, 9, 10, 11, 12)  # unpaved, patch, puddle, pothole, crack
 
 
@@ -149,5 +149,5 @@ def _boxes(labels: list[list[float]]) -> Pixels:
 def _decode(path: Path) -> tuple[Pixels, float]:
     picture = read_picture(path)
     width, height = picture.size
-    shrunk = min(1.0, SIDE / math.sqrt(width * height))
+    shrunk = min(1.0, math.sqrt(ROWS * COLUMNS / (width * height)))
     return np.asarray(picture.image.resize((round(width * shrunk), round(height * shrunk)))), shrunk

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from roadwatch.vision.detector import CLASSES
-from training.detector.network import POTHOLE, SIDE, Network, decode, overlap
+from training.detector.network import COLUMNS, POTHOLE, ROWS, Network, decode, overlap
 from training.pictures.export import load_weights, read_metadata, read_weights, save_onnx, to_onnx
 from training.pictures.exposure import brightened
 
@@ -39,7 +39,8 @@ class Graph(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         given = torch._shape_as_tensor(image)[:2].float()
         # The same number of pixels, and so the same time, for any shape. Sides are multiples of 32.
-        sides = 32 * (given * SIDE / (given[0] * given[1]).sqrt() / 32).round().clamp(4, 32)
+        wanted = given * torch.tensor([ROWS, COLUMNS]) / (given[0] * given[1]).sqrt()
+        sides = 32 * (wanted / 32).round().clamp(4, 40)
         pixels = image.permute(2, 0, 1)[None, :3].float()
         size: Any = [sides.long()[0], sides.long()[1]]  # tensors, so that the trace keeps them free
         resized = functional.interpolate(pixels, size, mode="bilinear")
@@ -70,7 +71,7 @@ class Graph(nn.Module):
 def export(network: Network, thresholds: Thresholds, path: Path) -> None:
     model = to_onnx(
         Graph(network, thresholds),
-        (torch.zeros(SIDE, SIDE, 3, dtype=torch.uint8),),
+        (torch.zeros(COLUMNS, COLUMNS, 3, dtype=torch.uint8),),
         inputs={"image": {0: "height", 1: "width", 2: "channels"}},
         outputs={"detections": {0: "boxes"}},
         trainable=True,

@@ -8,7 +8,7 @@ import torch
 from numpy.random import Generator
 
 from training.detector.datasets import Example
-from training.detector.network import SIDE, STRIDE
+from training.detector.network import COLUMNS, ROWS, STRIDE
 from training.pictures.lighting import Pixels, motion_blur, vary_lighting, with_grain
 from training.pictures.loop import Batch
 
@@ -38,8 +38,8 @@ class Mosaics(Iterator[Batch]):
         return tuple(map(torch.from_numpy, (np.stack(pixels), labels, np.stack(cracks))))
 
     def _canvas(self) -> tuple[Pixels, Pixels, Pixels]:
-        pixels = np.empty((SIDE, SIDE, 3), np.uint8)
-        cracks = np.empty((SIDE // STRIDE,) * 2, np.float32)
+        pixels = np.empty((ROWS, COLUMNS, 3), np.uint8)
+        cracks = np.empty((ROWS // STRIDE, COLUMNS // STRIDE), np.float32)
         boxes = []
         for example, (left, top, width, height) in self._layout():
             part, labels = self._cut(example, width, height)
@@ -64,19 +64,19 @@ class Mosaics(Iterator[Batch]):
         """Half of a dashboard view is sky, so two of them, stacked, teach twice as much."""
         first = self._draw()
         if self.random.random() < (0.3 if first.view == "dashboard" else 0.6):
-            yield first, (0, 0, SIDE, SIDE)
+            yield first, (0, 0, COLUMNS, ROWS)
             return
-        split = self._split(0.4)
-        for example, top, height in ((first, 0, split), (self._draw(), split, SIDE - split)):
+        split = self._split(ROWS, 0.4)
+        for example, top, height in ((first, 0, split), (self._draw(), split, ROWS - split)):
             if self.random.random() < (0.25 if example.view == "dashboard" else 0.6):
-                left = self._split(0.35)
+                left = self._split(COLUMNS, 0.35)
                 yield example, (0, top, left, height)
-                yield self._draw(), (left, top, SIDE - left, height)
+                yield self._draw(), (left, top, COLUMNS - left, height)
             else:
-                yield example, (0, top, SIDE, height)
+                yield example, (0, top, COLUMNS, height)
 
-    def _split(self, least: float) -> int:
-        return STRIDE * round(SIDE * self.random.uniform(least, 1 - least) / STRIDE)
+    def _split(self, side: int, least: float) -> int:
+        return STRIDE * round(side * self.random.uniform(least, 1 - least) / STRIDE)
 
     def _cut(self, example: Example, width: int, height: int) -> tuple[Pixels, Pixels]:
         """A scaled, stretched, perhaps mirrored part of the picture, and its boxes."""
@@ -86,10 +86,11 @@ class Mosaics(Iterator[Batch]):
             classes = TRANSPOSED_CLASS[known[:, 4].astype(int)]
             known = np.column_stack([known[:, [1, 0, 3, 2]], classes])
         size, tile = np.array(source.shape[1::-1], float), np.array([width, height])
-        scale = SIDE / np.sqrt(size.prod()) * np.exp(random.uniform(-0.4, 0.4))
-        if example.view in ("downward", "hand-held"):  # shrunk, close-ups look like distant damage
-            scale *= (tile.prod() / SIDE**2) ** 0.35
-        scales = scale * np.exp(random.uniform(-0.15, 0.15) * np.array([1, -1]))
+        whole = np.array([COLUMNS, ROWS])
+        scales = whole / np.sqrt(size.prod()) * np.exp(random.uniform(-0.4, 0.3))
+        scales *= np.exp(random.uniform(-0.15, 0.15) * np.array([1, -1]))
+        if example.view in ("downward", "hand-held"):  # flattened, they look like dashboard views
+            scales *= (tile / whole) ** [0.6, 1.0]
         boxes = known[:, :4].reshape(-1, 2, 2) * scales
 
         # Look at the damage, or else at the road, but stay on the picture as far as it allows.

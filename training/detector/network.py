@@ -7,7 +7,9 @@ from torch.nn import functional
 from roadwatch.vision.detector import CLASSES
 from training.pictures.backbone import Backbone, conv_block
 
-SIDE = 448  # a picture of any shape is resized to the area of this square
+# What a square picture is resized to. Any other gets the same area and the same stretch: seen from
+# a car, damage is flat, and would otherwise be thinner than a cell.
+ROWS, COLUMNS = 640, 416
 STRIDE = 16
 WIDTH = 144  # channels in the head
 POTHOLE = CLASSES.index("pothole")

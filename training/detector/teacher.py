@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from training.detector.loss import detection_loss, imitation_loss
-from training.detector.network import SIDE, STRIDE, Network, branches, residuals
+from training.detector.network import ROWS, STRIDE, Network, branches, residuals
 from training.pictures.backbone import conv_block
 from training.pictures.loop import DEVICE, ON_GPU, Batch, Schedule, as_input
 
@@ -30,7 +30,7 @@ class Teacher(nn.Module):
 
     def __init__(self, name: str = TEACHER, pretrained: bool = True) -> None:
         super().__init__()
-        shape: dict[str, Any] = {"img_size": SIDE, "patch_size": STRIDE, "dynamic_img_size": True}
+        shape: dict[str, Any] = {"img_size": ROWS, "patch_size": STRIDE, "dynamic_img_size": True}
         self.backbone = cast(Any, timm.create_model(name, pretrained, drop_path_rate=0.2, **shape))
         self.backbone.reset_classifier(0)
         self.channels: int = self.backbone.embed_dim

@@ -63,7 +63,6 @@ def fit[Model: nn.Module](
     `batches` is endless. The loss is `loss_of(model(pictures), *rest_of_the_batch)`. The result is
     always the last average, so no epoch is picked on validation data.
     """
-    torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
     model.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(model).eval()
@@ -91,6 +90,7 @@ def fit[Model: nn.Module](
     losses: list[Tensor] = []  # read only at a checkpoint, so that a step never waits for the GPU
     started, saved_s = time.monotonic() - spent_s, spent_s
     model.train()
+    torch.set_flush_denormal(True)
     while spent_s < total_s:
         for group in optimizer.param_groups:
             group["lr"] = group["share"] * schedule.rate_at(spent_s / total_s)

@@ -16,7 +16,7 @@ from roadwatch.errors import BadInput, TooLarge
 from roadwatch.formats.exif import read_shot
 from roadwatch.shots import MAX_PICTURE_BYTES, Shot
 
-LEAST_SIDE_PX = 416  # the detector wants about 448; this lets 12 megapixels decode at an eighth
+LEAST_SIDE_PX = 416  # about what the detector learned from; 12 megapixels decode at an eighth
 # A JPEG is decoded at an eighth of its size. Every other format is first decoded whole.
 MAX_JPEG_PIXELS = 120_000_000
 MAX_OTHER_PIXELS = 65_000_000
