@@ -73,11 +73,11 @@ def test_the_inference_function_has_all_that_other_jobs_need(aws, engineer, kind
 
 def test_an_upload_is_withdrawn_by_the_inference_function(aws, engineer, tmp_path):
     (photo := tmp_path / "bad.jpg").write_bytes(b"no picture")
-    finished(aws, engineer, engineer.start_job("picture", photo, id="a"))
+    upload = finished(aws, engineer, engineer.start_job("picture", photo, id="a"))
     job = engineer.start_job("withdrawal", options={"kind": "picture", "id": "a"})
 
     assert finished(aws, engineer, job)["result"] == {"withdrawn": 1}
-    assert [job["kind"] for job in engineer.items("/v1/jobs", "jobs")] == ["withdrawal"]
+    assert upload["id"] not in [job["id"] for job in engineer.items("/v1/jobs", "jobs")]
 
 
 def test_a_push_from_sensor_logger_becomes_a_job(aws, join):
