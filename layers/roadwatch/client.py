@@ -91,9 +91,11 @@ class Client:
             self._upload(job, path)
         return job
 
-    def withdraw(self, kind: str, id: str, device: str | None = None, **more: int) -> int:
+    def withdraw(
+        self, kind: str, id: str, device: str | None = None, from_frame: int | None = None
+    ) -> int:
         """Take back an upload and what was found in it. Gives how many uploads went."""
-        asked = {"kind": kind, "id": id, "device": device, **more}
+        asked = {"kind": kind, "id": id, "device": device, "from_frame": from_frame}
         return int(self.wait(self.start_job("withdrawal", options=asked))["result"]["withdrawn"])
 
     def wait(self, job: Mapping[str, Any]) -> dict[str, Any]:

@@ -46,6 +46,10 @@ class Files(Protocol):
         """Lets its holder save this one file as `name`, for LINK_LIFE_S."""
 
 
+def frame_id(video_id: str, number: int) -> str:
+    return f"{video_id}-{number}"
+
+
 def content_id(content: bytes | Path, options: Mapping[str, object] | None = None) -> str:
     """The same for the same file sent with the same options, whatever it is called."""
     with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:

@@ -84,11 +84,13 @@ class Importer:
             raise BadInput(
                 "a file of reports cannot be undone alone: `device forget` takes back all"
             )
-        recording = source.kind == "recording"
-        with with_track(source.path, source.track if recording else None) as file:
-            frames = {"from_frame": 0} if source.kind == "video" else {}
-            kind = "recording" if recording else "picture"
-            withdrawn = self.client.withdraw(kind, content_id(file), self.options.device, **frames)
+        device = self.options.device
+        if source.kind == "recording":
+            with with_track(source.path, source.track) as file:
+                withdrawn = self.client.withdraw("recording", content_id(file), device)
+        else:
+            from_frame = 0 if source.kind == "video" else None
+            withdrawn = self.client.withdraw("picture", content_id(source.path), device, from_frame)
         if not withdrawn:
             raise BadInput("it is not stored: give the same --device and --gpx as its import had")
         return {"withdrawn": withdrawn}

@@ -9,7 +9,7 @@ from typing import Any
 from roadwatch.cli.common import printable, progress
 from roadwatch.client import Client
 from roadwatch.errors import BadInput
-from roadwatch.files import content_id
+from roadwatch.files import content_id, frame_id
 from roadwatch.formats.dashcam import frames_along
 from roadwatch.formats.dates import parse_time
 from roadwatch.formats.pictures import Picture, as_jpeg, read_picture
@@ -58,7 +58,7 @@ def _analysed(
     sent: deque[Job] = deque()
     try:
         for number, frame in enumerate(frames):
-            sent.append(_send(client, frame, f"{video_id}-{number}", device))
+            sent.append(_send(client, frame, frame_id(video_id, number), device))
             if len(sent) > FRAMES_IN_FLIGHT:
                 yield client.wait(sent.popleft())
     except BadInput:  # a video that is cut off still gives what came before the cut

@@ -63,6 +63,11 @@ def job_id_of(kind: str, device_id: int, repeat_key: str) -> str:
     return hashlib.sha256(to_json(identity)).hexdigest()[:32]
 
 
+def span_key(job_id: str, index: int) -> str:
+    """What the evidence of one span of a recording is kept under."""
+    return f"{job_id}/{index}"
+
+
 def upload_key(job_id: str) -> str:
     return UPLOADS + job_id
 

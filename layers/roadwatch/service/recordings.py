@@ -17,6 +17,7 @@ from roadwatch.motion.recording import Recording
 from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
 from roadwatch.segments import MAX_IRI, Stretch
 from roadwatch.service.job_runner import Outcome, Task
+from roadwatch.service.jobs import span_key
 from roadwatch.service.segments import add_stretches
 from roadwatch.service.unnamed_vehicles import vehicle_of
 from roadwatch.store import evidence, jobs
@@ -45,7 +46,7 @@ def run_recording(town: Town, task: Task) -> Outcome:
 
     def store(db: Connection) -> None:
         device_id = task.device_id
-        uploads = [f"{task.id}/{index}" for index in range(len(spans))]
+        uploads = [span_key(task.id, index) for index in range(len(spans))]
         earlier = [evidence.analysed_span(db, device_id, upload) for upload in uploads]
         if spans and not earlier[0]:
             device_id = vehicle_of(db, device_id, recording.track, (spans[0][0], spans[-1][1]))

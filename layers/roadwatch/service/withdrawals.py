@@ -8,10 +8,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from roadwatch.errors import Conflict
+from roadwatch.files import frame_id
 from roadwatch.reports import Identifier
 from roadwatch.service.access import Name
 from roadwatch.service.job_runner import Outcome, Task
-from roadwatch.service.jobs import DEFAULT_DEVICE, job_id_of, upload_key
+from roadwatch.service.jobs import DEFAULT_DEVICE, job_id_of, span_key, upload_key
 from roadwatch.service.segments import add_stretches
 from roadwatch.store import access, evidence, jobs
 from roadwatch.store.database import Connection
@@ -40,7 +41,7 @@ def run_withdrawal(town: Town, task: Task) -> Outcome:
 def _keys(asked: Withdrawal) -> Iterator[str]:
     if asked.from_frame is None:
         return iter([asked.id])
-    return (f"{asked.id}-{number}" for number in count(asked.from_frame))
+    return (frame_id(asked.id, number) for number in count(asked.from_frame))
 
 
 def _is_stored(db: Connection, kind: str, job_id: str) -> bool:
@@ -50,7 +51,7 @@ def _is_stored(db: Connection, kind: str, job_id: str) -> bool:
 
 def _analyses(db: Connection, kind: str, job_id: str) -> list[evidence.Analysed]:
     """A recording has one for each span without a gap."""
-    uploads = [job_id] if kind == "picture" else (f"{job_id}/{index}" for index in count())
+    uploads = [job_id] if kind == "picture" else (span_key(job_id, index) for index in count())
     found = (evidence.find_analysis(db, upload) for upload in uploads)
     return list(filter(None, takewhile(bool, found)))
 
