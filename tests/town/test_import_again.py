@@ -9,6 +9,8 @@ import pytest
 from roadwatch.local import open_town
 from roadwatch.models import model_path
 from roadwatch.service import jobs
+from roadwatch.store.tables.evidence import reports, track_pieces, warnings
+from roadwatch.store.tables.motion import segment_passes
 from roadwatch.times import DAY_MS, now_ms, rfc3339
 from tests.support.drives import LAT, START_S, drive, write_csv
 from tests.support.pictures import encoded, exif, road_picture, write_gpx, write_video
@@ -118,11 +120,50 @@ def test_undo_takes_back_one_import_and_leaves_the_rest(cli, photo, monkeypatch,
     assert "damage found: 1" in cli("import", photo).out
 
 
-def test_undo_of_a_file_of_reports_says_what_to_do_and_imports_nothing(cli, tmp_path):
-    (file := tmp_path / "list.csv").write_text("lat,lon,type,confidence\n50,8,pothole,0.9\n")
-    ran = cli("import", file, "--undo")
-    assert ran.status == 1 and "device forget" in ran.err
-    assert exported(cli, "reports") == []
+@pytest.mark.usefixtures("town")
+def test_undo_takes_back_a_list_read_in_the_wrong_zone_and_leaves_other_lists(cli, tmp_path):
+    header = "id,lat,lon,type,confidence,time\n"
+    (other := tmp_path / "a.csv").write_text(f"{header}1,51,8,pothole,0.9,2026-03-01T09:00Z\n")
+    (file := tmp_path / "b.csv").write_text(f"{header}1,50,8,pothole,0.9,2026-03-01 10:00\n")
+    cli("import", other)
+    cli("import", file, "--timezone", "UTC")
+    cli("fuse")
+    assert len(exported(cli, "sites")) == 2
+
+    wrong = cli("import", file, "--timezone", "Europe/Berlin", "--device", "nobody", "--undo")
+    assert wrong.status == 1 and "the same options" in wrong.err
+    assert "nobody" not in cli("device", "list").out
+    assert "taken back" in cli("import", file, "--timezone", "UTC", "--undo").out
+    cli("fuse")
+    assert [site["geometry"]["coordinates"] for site in exported(cli, "sites")] == [[8, 51]]
+    cli("import", file, "--timezone", "America/Chicago")
+    assert [time[11:16] for time in values(cli, "reports", "time")] == ["09:00", "16:00"]
+
+
+def test_undo_takes_back_a_batch_with_its_track_and_roughness(cli, town, tmp_path):
+    def trip(day):
+        times = [rfc3339(now_ms() - day * DAY_MS + 1000 * second) for second in range(11)]
+        track = [{"lat": 50, "lon": 8 + 1e-4 * n, "time": time} for n, time in enumerate(times)]
+        path = [[fix["lon"], fix["lat"]] for fix in track]
+        rough = {"time": times[0], "duration_s": 10, "iri_m_per_km": day, "path": path}
+        report = {"type": "pothole", "confidence": 0.9, **track[5]}
+        batch = {"device": "bus", "track": track, "reports": [report], "roughness": [rough]}
+        (file := tmp_path / f"{day}.jsonl").write_text(json.dumps(batch | {"warned": [day]}))
+        return file
+
+    def rows():
+        with town.database.reading() as db:
+            tables = (reports, track_pieces, warnings, segment_passes)
+            return [db.execute(table.select()).all() for table in tables]
+
+    cli("import", trip(2))
+    before = rows()
+    cli("import", mistake := trip(8))
+    assert all(len(now) > len(then) > 0 for now, then in zip(rows(), before, strict=True))
+
+    assert cli("import", mistake, "--undo").status == 0
+    assert rows() == before
+    assert values(cli, "roughness", "iri_m_per_km") == [2]
 
 
 def test_an_undated_photo_says_so_and_takes_the_time_that_is_given(cli, photo):

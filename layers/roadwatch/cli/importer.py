@@ -36,7 +36,6 @@ class Importer:
     clock_offset_s: float
     spacing_m: float
     as_json: bool
-    undo: bool
 
     def run(self, sources: list[Source]) -> bool:
         """False if any file failed."""
@@ -49,7 +48,7 @@ class Importer:
 
     def _started(self, source: Source, pool: ThreadPoolExecutor) -> Callable[[], Result]:
         """Photos for a server are sent ahead of their turn, since it works on many at once."""
-        if self.undo:
+        if self.options.undo:
             return partial(self._withdraw, source)
         work = partial(getattr(self, f"_{source.kind}"), source)
         ahead = source.kind == "photo" and not isinstance(self.client, DirectClient)
@@ -80,19 +79,17 @@ class Importer:
         return True
 
     def _withdraw(self, source: Source) -> Result:
-        if source.kind == "reports":
-            raise BadInput(
-                "a file of reports cannot be undone alone: `device forget` takes back all"
-            )
         device = self.options.device
-        if source.kind == "recording":
+        if source.kind == "reports":
+            withdrawn = self._reports(source)["withdrawn"]
+        elif source.kind == "recording":
             with with_track(source.path, source.track) as file:
                 withdrawn = self.client.withdraw("recording", content_id(file), device)
         else:
             from_frame = 0 if source.kind == "video" else None
             withdrawn = self.client.withdraw("picture", content_id(source.path), device, from_frame)
         if not withdrawn:
-            raise BadInput("it is not stored: give the same --device and --gpx as its import had")
+            raise BadInput("it is not stored: give the same options as its import had")
         return {"withdrawn": withdrawn}
 
     def _reports(self, source: Source) -> Result:
@@ -137,7 +134,9 @@ class Importer:
 
 
 def _lines(source: Source, result: Result) -> Iterator[str]:
-    summary = "taken back" if "withdrawn" in result else _SUMMARIES[source.kind].format_map(result)
+    summary = (
+        "taken back" if result.get("withdrawn") else _SUMMARIES[source.kind].format_map(result)
+    )
     yield f"{source.shown}: {summary}"
     for reason in result.get("reasons", ()):
         yield "  {count} refused: {reason} (first at {first})".format_map(reason)

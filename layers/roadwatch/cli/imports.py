@@ -49,7 +49,7 @@ def import_files(
         float | None, typer.Option(help="Metres between the frames taken from a video.")
     ] = None,
     undo: Annotated[
-        bool, typer.Option("--undo", help="Take back these recordings, photos or videos.")
+        bool, typer.Option("--undo", help="Take back an import of these files with these options.")
     ] = False,
     as_json: Json = False,
     url: Url = None,
@@ -74,6 +74,7 @@ def import_files(
         "accuracy_m": accuracy_m,
         "device": device,
         "columns": dict(map(_field_and_header, column or [])),
+        "undo": undo,
     }
     try:
         options = ImportOptions.model_validate(given)
@@ -82,7 +83,7 @@ def import_files(
         raise BadInput(f"--{name.replace('_', '-').removesuffix('s')}:{cause}") from None
     spacing_m = FRAME_SPACING_M if spacing is None else spacing
     with opened_sources(paths, gpx) as sources:
-        importer = Importer(connect(url, key), options, clock_offset, spacing_m, as_json, undo)
+        importer = Importer(connect(url, key), options, clock_offset, spacing_m, as_json)
         if not importer.run(sources):
             raise typer.Exit(1)
 

@@ -16,7 +16,7 @@ from roadwatch.segments import Stretch
 from roadwatch.service.access import Caller
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import DEFAULT_DEVICE, JobRequest, submit_file
-from roadwatch.service.segments import add_stretches
+from roadwatch.service.segments import add_stretches, remove_stretches
 from roadwatch.store import access, evidence
 from roadwatch.store.database import Connection
 from roadwatch.store.evidence_rows import Packed, pack
@@ -44,17 +44,20 @@ class Imported(BaseModel):
     refused: int = 0
     reasons: list[Reason] = []
     fixes: int = Field(0, description="Valid points of tracks, whether new or not")
+    withdrawn: int = Field(0, description="Reports and pieces of track that an undo took back")
 
 
 def import_reports(
     town: Town, path: Path, options: ImportOptions, progress: Progress | None = None
 ) -> Imported:
-    loader = _Loader(town)
+    loader = _Loader(town, options.undo)
     try:
         for item in read_reports(path, options, progress):
             loader.add(item)
     except BadInput as fault:
         done = loader.finish()
+        if done.withdrawn:
+            raise type(fault)(f"{fault}; what came before that is taken back") from None
         if not done.stored + done.duplicates:
             raise
         kept = f"the {done.stored + done.duplicates} reports before that are stored"
@@ -64,7 +67,7 @@ def import_reports(
 
 def run_import(town: Town, task: Task) -> Outcome:
     options = ImportOptions.model_validate(task.options)
-    if is_recording(task.upload):  # the map cannot tell it from a list of reports
+    if not options.undo and is_recording(task.upload):  # to the map, it looks like a list
         request = JobRequest(
             kind="recording",
             name=task.name,
@@ -77,8 +80,8 @@ def run_import(town: Town, task: Task) -> Outcome:
 
 
 class _Loader:
-    def __init__(self, town: Town) -> None:
-        self._town, self._done = town, Imported()
+    def __init__(self, town: Town, undo: bool) -> None:
+        self._town, self._undo, self._done = town, undo, Imported()
         self._reasons: dict[str, Reason] = {}
         self._device_ids: dict[Witness, int] = {}
         self._batches: list[tuple[Witness, Packed]] = []
@@ -139,9 +142,12 @@ class _Loader:
         self._batches += [(witness, pack(rows)) for (witness, _), rows in self._lists.items()]
         if not self._batches:
             return
-        self._device_ids, counts = self._town.database.write(self._store)
-        self._done.stored += counts.accepted
-        self._done.duplicates += counts.duplicates
+        if self._undo:
+            self._done.withdrawn += self._town.database.write(self._take_back)
+        else:
+            self._device_ids, counts = self._town.database.write(self._store)
+            self._done.stored += counts.accepted
+            self._done.duplicates += counts.duplicates
         self._batches, self._lists, self._roughness, self._items = [], {}, [], 0
 
     def _store(self, db: Connection) -> tuple[dict[Witness, int], evidence.Stored]:
@@ -152,6 +158,15 @@ class _Loader:
         for witness, stretches in self._roughness:
             add_stretches(db, "roughness", ids[witness], stretches)
         return ids, stored
+
+    def _take_back(self, db: Connection) -> int:
+        names = {name for (name, _), _ in self._batches}
+        ids = {name: found for name in names if (found := access.find_device_id(db, name))}
+        for (name, _), stretches in self._roughness:
+            if name in ids:
+                remove_stretches(db, "roughness", ids[name], stretches)
+        known = [(ids[name], batch) for (name, _), batch in self._batches if name in ids]
+        return evidence.delete_batches(db, known)
 
 
 def _witness(row: Listed) -> Witness:

@@ -57,6 +57,19 @@ def add_stretches(
         rows += [shared | {"segment_id": key, "metres": value} for key, value in metres.items()]
         touched.update(metres)
     segments.add_passes(db, rows)
+    _settle(db, layer, device_id, touched)
+
+
+def remove_stretches(
+    db: Connection, layer: str, device_id: int, stretches: Sequence[Stretch]
+) -> None:
+    touched: set[int] = set()
+    for each in stretches:
+        touched |= segments.delete_pass(db, layer, device_id, each.start_ms, each.end_ms)
+    _settle(db, layer, device_id, touched)
+
+
+def _settle(db: Connection, layer: str, device_id: int, touched: set[int]) -> None:
     if layer == "roughness" and segments.known_iris(db, touched):
         touched |= _rescale(db, only=device_id)
     _refresh(db, touched)

@@ -76,6 +76,10 @@ def device_id_for_import(db: Connection, name: str, kind: str = "phone") -> int:
     return int(db.execute(_DEVICE_ID, {"name": name}).scalar_one())
 
 
+def find_device_id(db: Connection, name: str) -> int | None:
+    return db.scalar(_DEVICE_ID, {"name": name})
+
+
 def count_devices(db: Connection) -> int:
     return db.execute(select(func.count()).select_from(devices)).scalar_one()
 

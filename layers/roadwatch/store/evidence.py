@@ -9,7 +9,15 @@ from sqlalchemy import Connection, bindparam, func, select
 from roadwatch import tracks
 from roadwatch.reports import SOURCES, Batch, Sensor
 from roadwatch.store import news
-from roadwatch.store.evidence_rows import PERSON, Packed, digest, insert_rows, pack
+from roadwatch.store.evidence_rows import (
+    PERSON,
+    Packed,
+    Row,
+    delete_rows,
+    digest,
+    insert_rows,
+    pack,
+)
 from roadwatch.store.statements import in_batches, upsert
 from roadwatch.store.tables.access import devices
 from roadwatch.store.tables.evidence import (
@@ -45,14 +53,29 @@ def add_batches(
     if accepted or closed:
         changed += [cell for _, batch in batches for cell in batch.cells]
         changed += _note_sources(db, batches)
-    pieces = [(*row[:2], device, *row[2:]) for device, batch in batches for row in batch.pieces]
-    if insert_rows(db, track_pieces, pieces):
+    if insert_rows(db, track_pieces, pieces := _pieces(batches)):
         changed += [piece[0] for piece in pieces]
-    warned = [(row[0], device, *row[1:]) for device, batch in batches for row in batch.warnings]
-    if insert_rows(db, warnings, warned):
+    if insert_rows(db, warnings, warned := _warned(batches)):
         changed += _cells_of_sites(db, {row[0] for row in warned})
     news.mark_cells(db, changed)
     return Stored(accepted, len(rows) - accepted)
+
+
+def delete_batches(db: Connection, batches: Sequence[tuple[int, Packed]]) -> int:
+    """Undoes `add_batches`. Counts the reports and pieces of track that were there."""
+    changed: set[int] = set()
+    deleted = 0
+    for device, batch in batches:
+        for digests in in_batches([row[0] for row in batch.reports]):
+            same = (reports.c.device_id == device, reports.c.digest.in_(digests))
+            changed |= news.cells_of_reports(db, *same)
+            deleted += db.execute(reports.delete().where(*same)).rowcount
+        changed.update(piece[0] for piece in batch.pieces)
+        changed.update(_cells_of_sites(db, {row[0] for row in batch.warnings}))
+    deleted += delete_rows(db, track_pieces, _pieces(batches))
+    delete_rows(db, warnings, _warned(batches))
+    news.mark_cells(db, changed)
+    return deleted
 
 
 def replace_with_analysis(
@@ -149,6 +172,14 @@ _CLOSE_CASE = (
 
 def _code(upload: str) -> int:
     return digest(upload) or 1  # 0 is the device's own word
+
+
+def _pieces(batches: Sequence[tuple[int, Packed]]) -> list[Row]:
+    return [(*row[:2], device, *row[2:]) for device, batch in batches for row in batch.pieces]
+
+
+def _warned(batches: Sequence[tuple[int, Packed]]) -> list[Row]:
+    return [(row[0], device, *row[1:]) for device, batch in batches for row in batch.warnings]
 
 
 def _delete_findings(db: Connection, analysed: Analysed) -> tuple[set[int], set[str]]:

@@ -10,7 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, Dialect, Table
+from sqlalchemy import Connection, Dialect, Table, bindparam
 
 from roadwatch import tracks
 from roadwatch.cells import cell_of, cells_near, moved
@@ -100,6 +100,14 @@ def _warning_rows(batch: Batch) -> list[Row]:
 def insert_rows(db: Connection, table: Table, rows: Sequence[Row]) -> int:
     """Insert tuples of the table's leading columns, and count those whose key was free."""
     return sum(_insert_alike(db, table, list(alike)) for _, alike in groupby(rows, len))
+
+
+def delete_rows(db: Connection, table: Table, rows: Sequence[Row]) -> int:
+    """Delete rows as `insert_rows` takes them, of a table whose key is its leading columns."""
+    names = table.primary_key.columns.keys()
+    same = table.delete().where(*(table.c[name] == bindparam(name) for name in names))
+    keys = [dict(zip(names, row, strict=False)) for row in rows]
+    return db.execute(same, keys).rowcount if keys else 0
 
 
 def _insert_alike(db: Connection, table: Table, rows: list[Row]) -> int:

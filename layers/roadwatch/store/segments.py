@@ -89,6 +89,11 @@ def delete_span(db: Connection, layer: str, device_id: int, start_ms: int, end_m
     return _delete(db, and_(_overlapping(layer, device_id, start_ms, end_ms), inside))
 
 
+def delete_pass(db: Connection, layer: str, device_id: int, start_ms: int, end_ms: int) -> set[int]:
+    same = (_pass.start_ms == start_ms, _pass.end_ms == end_ms)
+    return _delete(db, and_(_pass.device_id == device_id, _pass.layer == layer, *same))
+
+
 def delete_device(db: Connection, device_id: int) -> set[int]:
     db.execute(iri_scales.delete().where(iri_scales.c.device_id == device_id))
     return _delete(db, _pass.device_id == device_id)

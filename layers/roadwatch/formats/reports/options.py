@@ -21,6 +21,7 @@ class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     accuracy_m: Accuracy | None = None
     device: Identifier | None = None
     columns: dict[str, str] = Field({}, description="A header for each field; empty to ignore it")
+    undo: bool = Field(False, description="Takes back what these options would store")
 
     def for_recordings(self) -> ReadOptions:
         return ReadOptions(timezone=self.timezone, start=self.time, date_order=self.date_order)
