@@ -1,6 +1,7 @@
 """Where, when and how a picture was taken. Light enough for the API, which never opens one."""
 
 import math
+import re
 from pathlib import PurePath
 from typing import Annotated, Self
 
@@ -14,6 +15,8 @@ PICTURE_SUFFIXES = {
     ".jpg", ".jpeg", ".jfif", ".heic", ".heif", ".hif", ".png", ".webp", ".tif", ".tiff", ".bmp",
 }  # fmt: skip
 VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts"}
+# How the driver's app names its videos, since a browser writes no time into them.
+NAME_STAMP = re.compile(r"_?(\d{8}T\d{6}(?:\.\d+)?Z)")
 
 
 def is_picture(path: PurePath) -> bool:
@@ -42,7 +45,7 @@ class Shot(BaseModel, frozen=True, extra="forbid"):
         None, description="The lens's 35 mm equivalent focal length"
     )
     camera_height_m: Annotated[float, number(0.02, 50)] | None = Field(
-        None, description="With the pitch and the focal length, gives the pavement's width"
+        None, description="Scales distances. With the pitch and the lens, gives a width"
     )
     camera_pitch_deg: Annotated[float, number(-45, 90)] | None = Field(
         None, description="Down from level"

@@ -108,8 +108,9 @@ def test_a_bad_picture_does_not_stop_the_others(cli, frames):
 )
 def test_a_mistake_is_one_line_that_names_it(cli, frames, monkeypatch, arguments, cause):
     monkeypatch.chdir(frames)
+    (frames / "out.jsonl").write_text("an earlier run's")
     ran = cli("pavement", *arguments.split())
-    assert ran.status == 1
+    assert ran.status == 1 and (frames / "out.jsonl").read_text() == "an earlier run's"
     assert len(ran.err.splitlines()) == 1 and cause in ran.err
 
 

@@ -5,6 +5,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+from sqlalchemy import select
 
 from roadwatch.local import open_town
 from roadwatch.models import model_path
@@ -12,7 +13,8 @@ from roadwatch.service import jobs
 from roadwatch.store.tables.evidence import reports, track_pieces, warnings
 from roadwatch.store.tables.motion import segment_passes
 from roadwatch.times import DAY_MS, now_ms, rfc3339
-from tests.support.drives import LAT, START_S, drive, write_csv
+from roadwatch.tracks import points_of
+from tests.support.drives import LAT, START_S, drive, only, write_csv
 from tests.support.pictures import encoded, exif, road_picture, write_gpx, write_video
 
 
@@ -214,3 +216,33 @@ def test_reinfer_tells_of_failures_and_takes_them_up_the_next_time(cli, photo, m
     files.put(key, photo)
     assert "picture: 1 to analyse again" in cli("reinfer").out
     assert json.loads(cli("jobs", "--failed", "--json").out) == []
+
+
+@pytest.mark.usefixtures("town")
+def test_a_recording_with_a_corrected_track_replaces_itself(cli, tmp_path):
+    columns = drive(30, (15,), hz=50)
+    log = write_csv(tmp_path / "log.csv", only(columns, "time", "ax", "ay", "az"))
+    for north in (0.01, 0.02, 0):
+        track = write_csv(tmp_path / "track.csv", columns | {"lat": columns["lat"] + north})
+        assert cli("import", log, "--gpx", track).status == 0
+        (report,) = exported(cli, "reports")
+        assert report["geometry"]["coordinates"][1] == pytest.approx(LAT + north, abs=0.003)
+        assert values(cli, "roughness", "passes") == [1] * 3
+    assert cli("import", log, "--undo").status == 0
+
+
+def test_time_with_a_handled_phone_is_no_evidence_of_sound_road(cli, town, tmp_path):
+    columns = drive(60, (), hz=50)
+    columns["gx"] = 3.0 * (abs(columns["time"] - START_S - 30) < 10)
+    assert "left out" in cli("import", write_csv(tmp_path / "log.csv", columns)).out
+    with town.database.reading() as db:
+        pieces = db.execute(select(track_pieces.c.start_ms, track_pieces.c.points)).all()
+    covered = [[time_s - START_S for time_s, _, _ in points_of(*piece)] for piece in pieces]
+    assert covered and all(times[-1] < 20 or times[0] > 40 for times in covered)
+
+
+def test_one_time_does_not_move_a_drive_that_comes_with_other_files(cli, photo):
+    write_csv(photo.with_name("drive.csv"), drive(30, (15,), hz=50))
+    ran = cli("import", photo.parent, "--time", "2026-03-01T10:00:00Z")
+    assert ran.status == 1 and "would move" in ran.err
+    assert exported(cli, "reports") == []

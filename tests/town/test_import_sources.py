@@ -113,3 +113,12 @@ def test_a_cancelled_or_duplicate_case_is_no_repair(cli, tmp_path):
     (cases := tmp_path / "cases.csv").write_text("\n".join(["lat,lon,status,closed", *rows]))
     ran = cli("import", cases, "--type", "pothole", "--confidence", 0.8)
     assert "1 stored" in ran.out and "2 refused: status: 'Canceled'" in ran.out
+
+
+def test_a_photo_in_an_apps_folder_is_found_and_a_videos_positions_are_no_reports(tmp_path):
+    (app := tmp_path / "export").mkdir()
+    for path in (app / "Accelerometer.csv", app / "hole.jpg", tmp_path / "clip.mp4"):
+        path.touch()
+    write_csv(tmp_path / "clip.csv", only(drive(2), "time", "lat", "lon"))
+    found = {source.path.name: source.kind for source in find_sources([tmp_path])}
+    assert found == {"export": "recording", "hole.jpg": "photo", "clip.mp4": "video"}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 from roadwatch.pavement.segmentation import Segmenter
+from roadwatch.shots import Shot
 from roadwatch.vision.crops import LONGEST_SIDE_PX, crop_of
 from roadwatch.vision.detector import Detection
 from roadwatch.vision.ground import CAMERA_HEIGHT_M, FARTHEST_M, View
@@ -28,7 +29,7 @@ def scene(ahead_m, width_m, pitch_deg=0, kind="pothole"):
     road = np.arange(SIZE[1])[:, None] >= project(0, 60, pitch)[1] + np.zeros(SIZE[0])
     left, right = (project(side * width_m / 2, ahead_m, pitch)[0] for side in (-1, 1))
     top, bottom = (project(0, ahead_m + side * width_m / 2, pitch)[1] for side in (1, -1))
-    return View.of(SIZE, None, road), Detection(kind, 0.9, left, top, right, bottom)
+    return View.of(SIZE, Shot(), road), Detection(kind, 0.9, left, top, right, bottom)
 
 
 def detail(image):
@@ -43,7 +44,7 @@ def test_the_distance_ahead_is_right_however_the_camera_is_tilted(ahead_m, pitch
 
 def test_a_close_up_is_at_the_photographers_feet():
     middle = Detection("pothole", 0.9, 200, 140, 440, 340)
-    assert View.of(SIZE, None, EVERYWHERE).ahead_m(middle) < 2
+    assert View.of(SIZE, Shot(), EVERYWHERE).ahead_m(middle) < 2
 
 
 def test_a_box_above_the_horizon_is_no_farther_than_a_camera_can_see():
@@ -98,3 +99,9 @@ def test_a_pothole_that_the_mask_leaves_out_stays_sharp_unless_it_reaches_past_i
     assert detail(crop_of(road_picture(), SIZE, box, road)) > 30
     road[top - 30 : top, left:right] = False
     assert detail(crop_of(road_picture(), SIZE, box, road)) < 10
+
+
+def test_a_stated_height_and_pitch_take_the_place_of_the_guesses():
+    _, box = scene(8, 0.5, pitch_deg=10)
+    low = Shot(camera_height_m=CAMERA_HEIGHT_M / 4, camera_pitch_deg=10)
+    assert View.of(SIZE, low, EVERYWHERE).ahead_m(box) == pytest.approx(2, rel=0.02)

@@ -98,12 +98,13 @@ def test_a_video_filmed_upright_comes_out_upright(tmp_path):
     assert np.abs(np.asarray(frame.image, int) - np.asarray(FRAME)).mean() < 8
 
 
-def test_a_cut_off_video_gives_its_frames_and_then_says_so(tmp_path):
-    path = video(tmp_path / "v.mp4", 8, movflags="faststart")
+@pytest.mark.parametrize(("name", "muxing"), [("v.mp4", {"movflags": "faststart"}), ("v.mkv", {})])
+def test_a_cut_off_video_gives_its_frames_and_then_says_so(tmp_path, name, muxing):
+    path = video(tmp_path / name, 8, **muxing)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     frames = read_frames(path, every(1))
     assert next(frames).elapsed_s == 0
-    with pytest.raises(BadInput, match=r"v\.mp4: .*cut off"):
+    with pytest.raises(BadInput, match=f"{name}: .*cut off"):
         list(frames)
 
 

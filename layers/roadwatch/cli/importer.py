@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from roadwatch.cli.common import print_json, printable, progress, say
@@ -39,6 +40,9 @@ class Importer:
 
     def run(self, sources: list[Source]) -> bool:
         """False if any file failed."""
+        drives = [source for source in sources if source.kind in ("recording", "video")]
+        if drives and len(sources) > 1 and self.options.time and not self.options.undo:
+            raise BadInput(f"--time or --start would move {drives[0].shown}: import that by itself")
         pool = ThreadPoolExecutor(PHOTOS_IN_FLIGHT)
         try:
             works = [self._started(source, pool) for source in sources]
@@ -83,8 +87,7 @@ class Importer:
         if source.kind == "reports":
             withdrawn = self._reports(source)["withdrawn"]
         elif source.kind == "recording":
-            with with_track(source.path, source.track) as file:
-                withdrawn = self.client.withdraw("recording", content_id(file), device)
+            withdrawn = self.client.withdraw("recording", _log_id(source.path), device)
         else:
             from_frame = 0 if source.kind == "video" else None
             withdrawn = self.client.withdraw("picture", content_id(source.path), device, from_frame)
@@ -108,9 +111,11 @@ class Importer:
 
     def _recording(self, source: Source) -> Result:
         options = self.options.for_recordings().model_dump(exclude_none=True)
+        if source.track:
+            options["track_id"] = _log_id(source.track)
         with progress() as bars, with_track(source.path, source.track) as file:
             bars.add_task(printable(source.path.name), total=None)
-            same = {"id": content_id(file), "device": self.options.device}
+            same = {"id": _log_id(source.path), "device": self.options.device}
             job = self.client.start_job("recording", file, options, **same)
             return dict(self.client.wait(job)["result"])
 
@@ -131,6 +136,12 @@ class Importer:
             self.spacing_m,
         )
         return import_video(self.client, source.path, source.track, *how)
+
+
+def _log_id(path: Path) -> str:
+    """The same whatever track comes with it, so that a corrected track replaces the first."""
+    with with_track(path, None) as file:
+        return content_id(file)
 
 
 def _lines(source: Source, result: Result) -> Iterator[str]:

@@ -61,8 +61,9 @@ class Outputs:
         if self.reports and found.potholes:
             self._measured += pothole_reports(found.potholes, self.place.over(picture.shot))
 
-    def finish(self) -> None:
-        if self.reports:
+    def finish(self, faults: int) -> None:
+        """A run that has only failed leaves an earlier file of reports as it was."""
+        if self.reports and (self._measured or not faults):
             with output_to(self.reports) as file:
                 for report in self._measured:
                     file.write(report.model_dump_json(exclude_none=True).encode() + b"\n")
@@ -98,6 +99,6 @@ def assess_all(
                 fail(f"{picture.name}: {error}")
     except typer.Exit:  # a picture could not be read, and that has been said
         faults += 1
-    outputs.finish()
+    outputs.finish(faults)
     if faults:
         raise typer.Exit(1)

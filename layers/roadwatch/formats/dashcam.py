@@ -1,6 +1,5 @@
 """Cuts a video into frames by distance, and places each one on the track that was driven."""
 
-import glob
 import math
 from collections import deque
 from collections.abc import Iterator
@@ -11,10 +10,11 @@ import numpy as np
 
 from roadwatch.errors import BadInput
 from roadwatch.formats.dates import parse_time
+from roadwatch.formats.import_sources import track_beside
 from roadwatch.formats.pictures import Picture
 from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.formats.recordings.read import read_track
-from roadwatch.formats.video import NAME_STAMP, Timing, read_frames, read_timing
+from roadwatch.formats.video import Timing, read_frames, read_timing
 from roadwatch.motion.track import STANDING_MPS, Track, known
 from roadwatch.shots import FRAME_SPACING_M, Shot
 from roadwatch.times import from_ms, rfc3339
@@ -23,20 +23,7 @@ FRAME_SIDE_PX = 600  # 1080p is halved: about 100 KB a frame
 SAME_LENGTH_S = 3.0  # an undated video this near its track's length was started with it
 LONGEST_VIDEO_S = 24 * 3600
 _STEP_S = 0.04  # half of it is 0.6 m at motorway speed
-_TRACK_SUFFIXES = (".gpx", ".csv", ".csv.gz", ".zip", ".json")  # the first that exists is taken
 _DEFAULTS = ReadOptions()
-
-
-def track_beside(video: Path) -> Path | None:
-    """A GPX file or recording with the video's name, leaving aside a time stamp in that."""
-    for stem in (video.stem, NAME_STAMP.sub("", video.stem)):
-        beside = {
-            p.name[len(stem) :].lower(): p for p in video.parent.glob(glob.escape(stem) + ".*")
-        }
-        for suffix in _TRACK_SUFFIXES:
-            if suffix in beside:
-                return beside[suffix]
-    return None
 
 
 def frames_along(
@@ -56,6 +43,8 @@ def frames_along(
     if (track_file := track_file or track_beside(video)) is None:
         raise BadInput(f"{video}: no position: give its GPX track or recording with --gpx")
     track = read_track(track_file, options)
+    if cause := track.why_too_sparse():
+        raise BadInput(f"{track_file}: {cause}")
     start_s = _start_s(video, timing, track, options) + clock_offset_s
     apart = BadInput(
         f"{video}: it starts at {_shown(start_s)}, and {track_file.name} has no fix while it runs "

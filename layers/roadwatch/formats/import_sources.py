@@ -1,5 +1,6 @@
 """What each file or folder of an import is, and which of them belong together."""
 
+import glob
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Literal, NamedTuple
 from roadwatch.errors import BadInput
 from roadwatch.formats.pipes import on_disk
 from roadwatch.formats.recordings.kinds import is_recording
-from roadwatch.shots import is_picture, is_video
+from roadwatch.shots import NAME_STAMP, is_picture, is_video
 
 Kind = Literal["reports", "recording", "photo", "video"]
 
@@ -16,6 +17,7 @@ Kind = Literal["reports", "recording", "photo", "video"]
 _SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".geojson", ".gz", ".zip", ".gpx"}
 # One of these makes a folder an unzipped export of Sensor Logger or phyphox: a single recording.
 _APP_FILES = ("Accelerometer.csv", "Linear Acceleration.csv")
+_TRACK_SUFFIXES = (".gpx", ".csv", ".csv.gz", ".zip", ".json")  # the first that exists is taken
 _JPEG_START = b"\xff\xd8\xff"  # for one that is piped in, or has lost its suffix
 
 
@@ -54,6 +56,9 @@ def find_sources(paths: Sequence[Path], gpx: Path | None = None) -> list[Source]
     if gpx is None and len(tracks) == 1 and tracks[0] in paths and not any(own.values()):
         gpx = tracks[0]
     sources = [Source(file, _kind(file), track or gpx) for file, track in own.items()]
+    # Positions that place a drive are no list of reports.
+    placing = {gpx, *(track_beside(source.path) for source in sources if source.kind == "video")}
+    sources = [one for one in sources if one.kind != "reports" or one.path not in placing]
     if any(source.kind in ("video", "recording") for source in sources):
         return sources
     # A track that serves nothing is read by itself, to be refused with the reason.
@@ -62,20 +67,31 @@ def find_sources(paths: Sequence[Path], gpx: Path | None = None) -> list[Source]
     ]
 
 
+def track_beside(video: Path) -> Path | None:
+    """A GPX file or recording with the video's name, leaving aside a time stamp in that."""
+    for stem in (video.stem, NAME_STAMP.sub("", video.stem)):
+        beside = {
+            p.name[len(stem) :].lower(): p for p in video.parent.glob(glob.escape(stem) + ".*")
+        }
+        for suffix in _TRACK_SUFFIXES:
+            if suffix in beside:
+                return beside[suffix]
+    return None
+
+
 def _files(path: Path, given: bool) -> Iterator[Path]:
-    if path.is_dir() and not any((path / name).is_file() for name in _APP_FILES):
-        for entry in sorted(path.iterdir()):
-            # Among hidden files are the ._NAME.jpg that macOS leaves on memory cards.
-            if not (entry.name.startswith(".") or (entry.is_symlink() and entry.is_dir())):
-                yield from _files(entry, given=False)
-    elif (
-        given
-        or path.is_dir()
-        or path.suffix.lower() in _SUFFIXES
-        or is_picture(path)
-        or is_video(path)
-    ):
+    if not path.is_dir():
+        if given or path.suffix.lower() in _SUFFIXES or is_picture(path) or is_video(path):
+            yield path
+        return
+    # Among hidden files are the ._NAME.jpg that macOS leaves on memory cards.
+    entries = [entry for entry in sorted(path.iterdir()) if not entry.name.startswith(".")]
+    if any((path / name).is_file() for name in _APP_FILES):
         yield path
+        entries = [entry for entry in entries if is_picture(entry) or is_video(entry)]
+    for entry in entries:
+        if not (entry.is_symlink() and entry.is_dir()):
+            yield from _files(entry, given=False)
 
 
 def _kind(path: Path) -> Kind:

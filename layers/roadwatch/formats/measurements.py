@@ -8,7 +8,11 @@ from roadwatch.formats.delimited import open_table, parse_number
 
 _METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0, "km": 1000.0, "in": 0.0254, "inches": 0.0254}
 _METRES |= {"ft": 0.3048, "feet": 0.3048, "mi": 1609.344, "miles": 1609.344}
-_UNIT = re.compile(rf"[(\[_]({'|'.join(_METRES)})(?![a-z0-9/_])", re.IGNORECASE)
+_NAMES = "|".join(_METRES)
+# After a bracket or an underscore, or as the last word of a column's name.
+_UNIT = re.compile(
+    rf'(?:[(\[_]|(?<=[a-z]) (?=\w+ *(?:[;,"\t]|$)))({_NAMES})(?![a-z0-9/_])', re.IGNORECASE
+)
 
 
 def read_profile(path: Path) -> tuple[list[float], list[float]]:

@@ -1,7 +1,6 @@
 """Frames of a video, upright. Needs PyAV, which is the optional `video` extra."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,11 +11,10 @@ from typing import Any
 from roadwatch.errors import BadInput, TooLarge
 from roadwatch.formats.pictures import LEAST_SIDE_PX, Picture
 from roadwatch.reports import EARLIEST
+from roadwatch.shots import NAME_STAMP
 
 MAX_FRAME_PIXELS = 36_000_000  # 8K
 CUT_OFF_S = 2.0  # frames that end this long before the stated length mean that some are lost
-# How the driver's app names its videos, since a browser writes no time into them.
-NAME_STAMP = re.compile(r"_?(\d{8}T\d{6}(?:\.\d+)?Z)")
 # Plain containers only: FFmpeg would follow a playlist to other files and hosts.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts"}
 
@@ -68,7 +66,10 @@ def read_frames(
                 yield _picture(frame, str(path), elapsed_s, side)
         if first_s is None:
             raise BadInput(f"{path}: the video is cut off or damaged: no frame can be read")
-        if stream.duration and stream.duration * stream.time_base > elapsed_s + CUT_OFF_S:
+        # Matroska states no length for a stream, only where the whole file ends.
+        stated_s = (container.duration or 0) / 1e6 - first_s
+        stated_s = stream.duration * stream.time_base if stream.duration else stated_s
+        if stated_s > elapsed_s + CUT_OFF_S:
             raise BadInput(f"{path}: the video is cut off after {elapsed_s:.1f} s")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadwatch.errors import BadInput
 from roadwatch.models import model_path, model_version, open_model
@@ -16,6 +17,7 @@ from roadwatch.motion.track import Floats, known
 
 MODEL_FILE = "motion.onnx"
 TYPES: tuple[Literal["pothole", "bump"], ...] = ("pothole", "bump")
+DRIVING_MPS = 3.5  # from here up, the model gives an IRI unless the phone is being handled
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,14 @@ class Analysis:
     model: str
     notes: list[str]
     envelope: Floats  # [3, frames]: elapsed seconds, and the lowest and highest vertical m/s2
+    heard_s: Floats  # [spans, 2], on the recording's clock: all but gaps and handling
 
     def as_json(self) -> dict[str, Any]:
         document = vars(self) | {
             "events": [vars(event) for event in self.events],
             "roughness": [vars(stretch) for stretch in self.roughness],
         }
-        del document["envelope"]
+        del document["envelope"], document["heard_s"]
         return document
 
 
@@ -70,15 +73,16 @@ def analyze_recording(
         raise BadInput(_why_unusable(recording))
     model = model or model_path(MODEL_FILE)
     session = open_motion_model(model)
-    events, roughness, envelopes, speeds = [], [], [], []
+    events, roughness, envelopes, speeds, heard = [], [], [], [], []
     for run in runs:
         found, iri, extremes = _run_model(session, recording, run)
         times_s = run.times_s(0, run.length, FRAME)
         speeds.append(recording.track.speed_at(times_s))
+        heard.append(_spans_of(run, ~((iri < 0) & (speeds[-1] > DRIVING_MPS))))
         events += _events(recording, run, found)
         roughness += stretches(recording, times_s, speeds[-1], iri * iri_scale)
         envelopes.append(np.vstack([times_s - recording.accel.time_s[0], extremes]))
-    speed_mps = np.concatenate(speeds)
+    speed_mps, heard_s = np.concatenate(speeds), np.concatenate(heard)
     duration_s = float(recording.accel.time_s[-1] - recording.accel.time_s[0])
     distance_m = round(float(np.nansum(speed_mps)) * FRAME / GRID_HZ, 1)
     return Analysis(
@@ -87,9 +91,15 @@ def analyze_recording(
         round(duration_s, 2),
         distance_m if np.isfinite(speed_mps).any() else None,
         model_version(model),
-        [*recording.notes, *_shortcomings(recording, duration_s, speed_mps)],
+        [*recording.notes, *_shortcomings(recording, duration_s, speed_mps, heard_s)],
         np.hstack(envelopes),
+        heard_s,
     )
+
+
+def _spans_of(run: Run, frames: NDArray[np.bool_]) -> Floats:
+    edges = np.flatnonzero(np.diff(frames, prepend=False, append=False))
+    return (run.start_s + edges * FRAME / GRID_HZ).reshape(-1, 2)
 
 
 def _run_model(session: Any, recording: Recording, run: Run) -> tuple[Floats, Singles, Singles]:
@@ -135,14 +145,26 @@ def _why_unusable(recording: Recording) -> str:
     return "there is less than a second of unbroken acceleration"
 
 
-def _shortcomings(recording: Recording, duration_s: float, speed_mps: Floats) -> list[str]:
+def _shortcomings(
+    recording: Recording, duration_s: float, speed_mps: Floats, heard_s: Floats
+) -> list[str]:
     notes = [recording.undated] if recording.undated else []
-    if (lost_s := duration_s - len(speed_mps) * FRAME / GRID_HZ) > stream.MAX_GAP_S:
+    sampled_s, track = len(speed_mps) * FRAME / GRID_HZ, recording.track
+    if (lost_s := duration_s - sampled_s) > stream.MAX_GAP_S:
         notes.append(f"{lost_s:.0f} s of {duration_s:.0f} s are gaps, or sampled too slowly")
-    if not np.isfinite(speed_mps).any():
+    if (handled_s := sampled_s - np.diff(heard_s).sum()) > 0.1 * sampled_s:
+        notes.append(
+            f"{handled_s:.0f} s of driving are left out, since the phone turned or shook as no "
+            "vehicle does: it was loose or in a hand, or its gyroscope is not in rad/s"
+        )
+    if not track.has_positions and np.isnan(speed_mps).all():
         notes.append("no GPS: events have no position, and without a speed there is no roughness")
-    elif not recording.track.has_positions:
+    elif not track.has_positions:
         notes.append("no GPS positions: events and roughness are placed in time only")
+    elif cause := track.why_too_sparse():
+        notes.append(f"most of the recording has no position or roughness: {cause}")
+    elif np.isnan(speed_mps).all():
+        notes.append("the positions are too coarse to give a speed, so there is no roughness")
     elif (blind := float(np.isnan(speed_mps).mean())) > 0.1:
         notes.append(f"{blind:.0%} of the recording has no GPS, and so no position or roughness")
     return notes

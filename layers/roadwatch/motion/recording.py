@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from roadwatch.errors import BadInput
 from roadwatch.motion.track import NO_TRACK, Floats, Track
 from roadwatch.times import from_ms
 
@@ -13,6 +14,7 @@ Singles = NDArray[np.float32]
 
 GRAVITY_MPS2 = 9.80665
 STRAY_S = 60.0
+COARSEST_TICK_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,9 @@ def _spread(time_s: Floats) -> Floats:
     if len(ticks_s) < 2:
         return time_s
     steps_s = np.diff(ticks_s, append=np.inf)
-    width_s = np.minimum(steps_s, 2 * np.median(steps_s[:-1]))
+    if (tick_s := float(np.median(steps_s[:-1]))) > COARSEST_TICK_S:
+        raise BadInput(f"its times go in steps of {tick_s:.0f} s: save it with their seconds")
+    width_s = np.minimum(steps_s, 2 * tick_s)
     place = np.arange(len(time_s)) - np.repeat(first, counts)
     spread: Floats = time_s + place * np.repeat(width_s / counts, counts)
     return spread

@@ -19,7 +19,8 @@ EDGE_S = 1.0  # a fix stands for this long beside a gap, or at either end
 WORST_ACCURACY_M = 100.0  # worse is a cell tower's guess
 WORST_ACCURACY_FOR_SPEED_M = 30.0
 STANDING_MPS = 1.0
-HELD_S = 3.0  # a position repeated for longer is a stop, and no longer a wait for the next fix
+HELD_S = 3.0  # the start of a stop may still be a wait for the next fix
+OTHER_UNITS_PER_MPS = np.array([3.6, 2.237])  # km/h and mph
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ class Track:
         stale = _stale(time_s, lat, lon, speed)
         lat[stale] = lon[stale] = np.nan
         seen_speed, seen_heading = _movement(time_s, lat, lon, accuracy)
+        if len(stale) and _is_rounded(lat, lon):
+            seen_speed[:] = np.nan
+        if _in_another_unit(speed, seen_speed):
+            speed[:] = np.nan
         speed = np.where(np.isnan(_between(time_s, time_s, speed)), seen_speed, speed)
         heading = np.where(np.isnan(heading), seen_heading, heading)
         return cls(time_s, lat, lon, speed, heading, accuracy)
@@ -71,6 +76,12 @@ class Track:
     @property
     def has_positions(self) -> bool:
         return bool(np.isfinite(self.lat).any())
+
+    def why_too_sparse(self) -> str | None:
+        gaps_s = np.diff(self.time_s[np.isfinite(self.lat)])
+        if not len(gaps_s) or (usual_s := np.median(gaps_s)) <= MAX_GAP_S:
+            return None
+        return f"the fixes are {usual_s:.0f} s apart, and must be {MAX_GAP_S:.0f} s or less"
 
     def at(self, times_s: Floats) -> Track:
         return Track(
@@ -139,7 +150,25 @@ def _stale(time_s: Floats, lat: Floats, lon: Floats, speed: Floats) -> NDArray[n
     rows = np.flatnonzero(np.isfinite(lat))
     moved = _changes(lat[rows]) | _changes(lon[rows])
     held_s = time_s[rows] - np.maximum.accumulate(np.where(moved, time_s[rows], -np.inf))
-    return rows[~moved & ((held_s < HELD_S) | (speed[rows] > 2 * STANDING_MPS))]
+    # A slow receiver's fix lasts for seconds too. Were it a stop, the next is near by anyway.
+    lasts_s = np.diff(time_s[rows][moved], append=np.inf)[moved.cumsum() - 1]
+    waiting = (held_s < HELD_S) | (lasts_s <= MAX_GAP_S)
+    return rows[~moved & (waiting | (speed[rows] > 2 * STANDING_MPS))]
+
+
+def _is_rounded(lat: Floats, lon: Floats) -> bool:
+    """To three decimals or fewer, a position moves in leaps of 100 m."""
+    places = np.column_stack([lat, lon])[np.isfinite(lat)]
+    return bool((places.round(3) == places).all() and np.ptp(places, axis=0).any())
+
+
+def _in_another_unit(speed: Floats, seen_speed: Floats) -> bool:
+    """Whether a stated speed, set against the positions, is plainly not in m/s."""
+    both = np.isfinite(speed) & (seen_speed > 3 * STANDING_MPS)
+    if both.sum() < 10:
+        return False
+    ratio = np.median(speed[both] / seen_speed[both])
+    return bool((np.abs(ratio / OTHER_UNITS_PER_MPS - 1) < 0.1).any())
 
 
 def _movement(time_s: Floats, lat: Floats, lon: Floats, accuracy: Floats) -> tuple[Floats, Floats]:

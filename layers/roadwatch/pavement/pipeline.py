@@ -29,7 +29,7 @@ from roadwatch.pavement.speed import SpeedController, SpeedRules
 from roadwatch.pavement.steering import Steering, SteeringFilter, steering_for
 from roadwatch.pavement.width import Span, measure_span
 
-NO_SCALE = "neither a depth image nor the camera's height and pitch was given"
+NO_SCALE = "neither a depth image nor the camera's lens, height and pitch was given"
 _controller_for = cache(SpeedController)
 
 

@@ -1,8 +1,10 @@
 """The one call behind `roadwatch analyze`, also known as `roadwatch.analyze`."""
 
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.formats.recordings.read import read_recording
@@ -16,8 +18,8 @@ def analyze(
     recording: File,
     *,
     gpx: File | None = None,
-    timezone: str | None = None,
-    start: str | None = None,
+    timezone: str | ZoneInfo | None = None,
+    start: str | datetime | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     iri_scale: float = 1.0,
     model: File | None = None,
@@ -28,6 +30,7 @@ def analyze(
     Raises `roadwatch.errors.BadInput`, naming the cause, for a file that cannot be used.
     """
     scale = check_iri_scale(iri_scale)
-    options = ReadOptions(timezone=timezone, start=start, date_order=date_order)
+    zone_name, start_text = (str(each) if each else None for each in (timezone, start))
+    options = ReadOptions(timezone=zone_name, start=start_text, date_order=date_order)
     read = read_recording(Path(recording), options, Path(gpx) if gpx else None)
     return analyze_recording(read, Path(model) if model else None, scale)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 from collections.abc import Mapping, Sequence
+from itertools import count, takewhile
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -16,7 +17,7 @@ from roadwatch.files import LINK_LIFE_S, UPLOADS, UploadForm, content_id
 from roadwatch.reports import Identifier
 from roadwatch.service.access import Caller, Name, charge_device, shown
 from roadwatch.service.job_kinds import KINDS, JobKind
-from roadwatch.store import access, jobs
+from roadwatch.store import access, evidence, jobs
 from roadwatch.store.database import Connection
 from roadwatch.times import DAY_MS, MINUTE_MS, now_ms
 from roadwatch.town import Town
@@ -66,6 +67,12 @@ def job_id_of(kind: str, device_id: int, repeat_key: str) -> str:
 def span_key(job_id: str, index: int) -> str:
     """What the evidence of one span of a recording is kept under."""
     return f"{job_id}/{index}"
+
+
+def analysed_spans(db: Connection, job_id: str) -> list[evidence.Analysed]:
+    """A recording has one for each span without a gap."""
+    found = (evidence.find_analysis(db, span_key(job_id, index)) for index in count())
+    return list(filter(None, takewhile(bool, found)))
 
 
 def upload_key(job_id: str) -> str:

@@ -37,7 +37,7 @@ def run_picture(town: Town, task: Task) -> Outcome:
     survey = survey_picture(picture, shot)
     road = survey.segmentation.way_mask(segmentation.input_size(picture.size))
     boxes = look_at(picture, Detector()).boxes[:MOST_REPORTS]
-    view = View.of(picture.size, shot.focal_35mm, road)
+    view = View.of(picture.size, shot, road)
     reports = [
         DetailedReport(
             **fix,

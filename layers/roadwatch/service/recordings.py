@@ -11,13 +11,12 @@ from roadwatch.errors import BadInput
 from roadwatch.formats.recordings.options import RecordingOptions
 from roadwatch.formats.recordings.read import read_recording
 from roadwatch.models import model_path, model_version
-from roadwatch.motion import stream
 from roadwatch.motion.analysis import MODEL_FILE, Analysis, analyze_recording, open_motion_model
 from roadwatch.motion.recording import Recording
 from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
 from roadwatch.segments import MAX_IRI, Stretch
 from roadwatch.service.job_runner import Outcome, Task
-from roadwatch.service.jobs import span_key
+from roadwatch.service.jobs import analysed_spans, span_key
 from roadwatch.service.segments import add_stretches
 from roadwatch.service.unnamed_vehicles import vehicle_of
 from roadwatch.store import evidence, jobs
@@ -40,26 +39,29 @@ def run_recording(town: Town, task: Task) -> Outcome:
     recording = read_recording(task.upload, options, name=task.name)
     analysis = analyze_recording(recording)
     _require_place_and_time(recording)
-    spans = list(_spans(recording, options))
+    spans = list(_spans(analysis, options))
     batches = _batches(recording, analysis, spans)
     stretches = [] if options.check else list(_stretches(analysis))
 
     def store(db: Connection) -> None:
-        device_id = task.device_id
-        uploads = [span_key(task.id, index) for index in range(len(spans))]
-        earlier = [evidence.analysed_span(db, device_id, upload) for upload in uploads]
-        if spans and not earlier[0]:
+        device_id, earlier = task.device_id, analysed_spans(db, task.id)
+        if earlier:
+            device_id = earlier[0].device_id
+        elif spans:
             device_id = vehicle_of(db, device_id, recording.track, (spans[0][0], spans[-1][1]))
-            jobs.update(db, task.id, device_id=device_id)
-        for then, span in zip(earlier, spans, strict=True):
-            if then and then != span and not options.check:  # its clock has been corrected
-                add_stretches(db, "roughness", device_id, [], then)
-        for upload, (start_ms, end_ms), batch in zip(uploads, spans, batches, strict=True):
+        jobs.update(db, task.id, device_id=device_id)
+        # With a corrected clock or track, or another model, the spans may differ.
+        for then in earlier:
+            if (span := (then.start_ms, then.end_ms)) not in spans and not options.check:
+                add_stretches(db, "roughness", device_id, [], span)
+        for then in earlier[len(spans) :]:
+            evidence.delete_analysis(db, then)
+        for index, ((start_ms, end_ms), batch) in enumerate(zip(spans, batches, strict=True)):
             evidence.replace_with_analysis(
                 db,
                 device_id,
                 batch,
-                upload=upload,
+                upload=span_key(task.id, index),
                 sensor="motion",
                 start_ms=start_ms,
                 end_ms=end_ms,
@@ -93,16 +95,14 @@ def _require_place_and_time(recording: Recording) -> None:
         raise BadInput(IN_THE_FUTURE)
 
 
-def _spans(recording: Recording, options: RecordingOptions) -> Iterator[Span]:
+def _spans(analysis: Analysis, options: RecordingOptions) -> Iterator[Span]:
     """When the phone was listening. In a gap, its track is no evidence of a sound road."""
     spans: list[Span] = []
-    for run in stream.runs(recording):
-        start_ms = round(run.start_s * 1000)
-        end_ms = start_ms + run.length * 1000 // stream.GRID_HZ
+    for start_ms, end_ms in (1000 * analysis.heard_s).round().astype(int).tolist():
         if spans and start_ms - spans[-1][1] <= BRIDGED_MS:
             start_ms = spans.pop()[0]
         spans.append((start_ms, end_ms))
-    first_ms, last_ms = map(to_ms, options.check) if options.check else (spans[0][0], spans[-1][1])
+    first_ms, last_ms = map(to_ms, options.check) if options.check else (0, 2**63)
     for start_ms, end_ms in spans:
         if start_ms <= last_ms and end_ms >= first_ms:
             yield max(start_ms, first_ms), min(end_ms, last_ms)

@@ -12,7 +12,7 @@ from roadwatch.files import frame_id
 from roadwatch.reports import Identifier
 from roadwatch.service.access import Name
 from roadwatch.service.job_runner import Outcome, Task
-from roadwatch.service.jobs import DEFAULT_DEVICE, job_id_of, span_key, upload_key
+from roadwatch.service.jobs import DEFAULT_DEVICE, analysed_spans, job_id_of, upload_key
 from roadwatch.service.segments import add_stretches
 from roadwatch.store import access, evidence, jobs
 from roadwatch.store.database import Connection
@@ -50,10 +50,9 @@ def _is_stored(db: Connection, kind: str, job_id: str) -> bool:
 
 
 def _analyses(db: Connection, kind: str, job_id: str) -> list[evidence.Analysed]:
-    """A recording has one for each span without a gap."""
-    uploads = [job_id] if kind == "picture" else (span_key(job_id, index) for index in count())
-    found = (evidence.find_analysis(db, upload) for upload in uploads)
-    return list(filter(None, takewhile(bool, found)))
+    if kind == "recording":
+        return analysed_spans(db, job_id)
+    return [found] if (found := evidence.find_analysis(db, job_id)) else []
 
 
 def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> None:

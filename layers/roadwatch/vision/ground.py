@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from roadwatch.shots import focal_px
+from roadwatch.shots import Shot, focal_px
 from roadwatch.vision.detector import Detection
 
 CAMERA_HEIGHT_M = 1.3  # behind a car's windscreen, or in a hand
@@ -26,18 +26,20 @@ class View:
     size: tuple[int, int]
     focal_px: float
     pitch: float  # radians down from level
+    height_m: float = CAMERA_HEIGHT_M
 
     @classmethod
-    def of(cls, size: tuple[int, int], focal_35mm: float | None, road: NDArray[np.bool_]) -> Self:
+    def of(cls, size: tuple[int, int], shot: Shot, road: NDArray[np.bool_]) -> Self:
         """`road` is a mask of the pavement, at any scale. Where it ends, the horizon is near."""
-        focal = focal_px(focal_35mm or USUAL_FOCAL_35MM, size)
+        focal = focal_px(shot.focal_35mm or USUAL_FOCAL_35MM, size)
+        height_m = shot.camera_height_m or CAMERA_HEIGHT_M
         rows = np.flatnonzero(road.any(1))
-        if not len(rows):
-            return cls(size, focal, 0.0)
+        if shot.camera_pitch_deg is not None or not len(rows):
+            return cls(size, focal, math.radians(shot.camera_pitch_deg or 0), height_m)
         top = rows[0] / len(road)
-        far_end = math.atan(CAMERA_HEIGHT_M / (2 * FARTHEST_M))
+        far_end = math.atan(height_m / (2 * FARTHEST_M))
         pitch = math.atan((0.5 - top) * size[1] / focal) + far_end
-        return cls(size, focal, max(pitch, LOOKING_DOWN) if rows[0] == 0 else pitch)
+        return cls(size, focal, max(pitch, LOOKING_DOWN) if rows[0] == 0 else pitch, height_m)
 
     def ahead_m(self, box: Detection) -> float:
         return self._on_ground((box.ymin + box.ymax) / 2)[0]
@@ -53,6 +55,6 @@ class View:
     def _on_ground(self, y: float) -> tuple[float, float]:
         """The distance ahead of a row of pixels, and the metres that one of them spans across."""
         off_axis = math.atan((y - self.size[1] / 2) / self.focal_px)
-        down = min(max(self.pitch + off_axis, math.atan(CAMERA_HEIGHT_M / FARTHEST_M)), math.pi / 2)
-        depth_m = CAMERA_HEIGHT_M / math.sin(down) * math.cos(off_axis)
-        return CAMERA_HEIGHT_M / math.tan(down), depth_m / self.focal_px
+        down = min(max(self.pitch + off_axis, math.atan(self.height_m / FARTHEST_M)), math.pi / 2)
+        depth_m = self.height_m / math.sin(down) * math.cos(off_axis)
+        return self.height_m / math.tan(down), depth_m / self.focal_px

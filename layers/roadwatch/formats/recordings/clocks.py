@@ -24,6 +24,7 @@ def to_unix(log: Log, span_s: tuple[float, float], options: ReadOptions) -> Conv
     """The conversion, or else what is missing. `span_s` is the log's first and last time."""
     zone = options.zone
     if options.start:
+        log.notes += ["--start took the place of its own date"] * (log.clock == "unix")
         start_s = parse_time(options.start, zone, options.day_first).timestamp()
         return _shift(start_s - span_s[0])
     if log.clock == "unix":

@@ -7,7 +7,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Literal
@@ -17,6 +17,7 @@ from roadwatch.formats.delimited import Table, open_table
 from roadwatch.formats.recordings.columns import Layout, layout_of
 
 HEAD_BYTES = 65_536
+PACKED_TRACK = "track/track"  # in a zip: only its positions are read, whatever else it holds
 # What the standard library raises for an archive that is cut short, damaged or encrypted.
 BROKEN_ARCHIVE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
 
@@ -83,10 +84,12 @@ def with_track(log: Path, gpx: Path | None) -> Iterator[Path]:
     members = [(log.name, log)]
     if log.is_dir():
         members = [(path.relative_to(log).as_posix(), path) for path in sorted(log.rglob("*.csv"))]
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, ExitStack() as held:
+        if gpx is not None:
+            members.append((f"{PACKED_TRACK}.gpx", held.enter_context(with_track(gpx, None))))
         packed = Path(folder, f"{log.name}.zip")
         with zipfile.ZipFile(packed, "w") as archive:
-            for name, path in members + ([("track/track.gpx", gpx)] if gpx else []):
+            for name, path in members:
                 member = zipfile.ZipInfo(name)  # undated, so that the same files give the same zip
                 with path.open("rb") as source, archive.open(member, "w", force_zip64=True) as copy:
                     shutil.copyfileobj(source, copy)

@@ -22,9 +22,7 @@ Zone = Annotated[str, Field(max_length=64), AfterValidator(_known_zone)]
 
 class ReadOptions(BaseModel, frozen=True, extra="forbid"):
     timezone: str | None = Field(None, description="For times that name none")
-    start: str | None = Field(
-        None, description="The time of the first sample, if the file has no date"
-    )
+    start: str | None = Field(None, description="The time of the first sample, if not the file's")
     date_order: Literal["dmy", "mdy"] | None = None
 
     @property
@@ -42,6 +40,9 @@ class RecordingOptions(ReadOptions, frozen=True):
     timezone: Zone | None = None  # checked before the upload, and not only when it is read
     check: tuple[Time, Time] | None = Field(
         None, description="Judge only this span, as a second opinion: roughness is left alone"
+    )
+    track_id: str | None = Field(
+        None, max_length=128, description="Names a track in the zip: another redoes the job"
     )
 
     @field_validator("check")

@@ -10,7 +10,13 @@ from roadwatch.errors import BadInput, TooLarge
 from roadwatch.formats.recordings.clocks import to_unix
 from roadwatch.formats.recordings.gpx import read_gpx
 from roadwatch.formats.recordings.gravity import with_gravity
-from roadwatch.formats.recordings.kinds import BROKEN_ARCHIVE, as_text, kind_of, open_log
+from roadwatch.formats.recordings.kinds import (
+    BROKEN_ARCHIVE,
+    PACKED_TRACK,
+    as_text,
+    kind_of,
+    open_log,
+)
 from roadwatch.formats.recordings.log import Log
 from roadwatch.formats.recordings.numbers import MAX_CHARS
 from roadwatch.formats.recordings.options import ReadOptions
@@ -51,14 +57,20 @@ def read_recording(
 
 def read_track(path: Path, options: ReadOptions = _DEFAULTS) -> Track:
     """The positions, in Unix time, of a GPX file or of any log."""
-    log = _read_path(path, path.name, options)
+    return _track_of(_read_path(path, path.name, options), path.name, options)
+
+
+def _track_of(log: Log, name: str, options: ReadOptions) -> Track:
     if log.gpx is not None:
         return log.gpx
     if log.track is None or not log.track.has_positions:
-        raise BadInput(f"{path.name} has no positions")
-    convert = to_unix(log, (log.track.time_s[0], log.track.time_s[-1]), options)
+        raise BadInput(f"{name} has no positions")
+    # The start that is given is that of what the track places. A dated track keeps its own clock.
+    span_s = (log.track.time_s[0], log.track.time_s[-1])
+    convert = to_unix(log, span_s, options.model_copy(update={"start": None}))
+    convert = to_unix(log, span_s, options) if isinstance(convert, str) else convert
     if isinstance(convert, str):
-        raise BadInput(f"{path.name}: {convert}")
+        raise BadInput(f"{name}: {convert}")
     return replace(log.track, time_s=convert(log.track.time_s))
 
 
@@ -112,6 +124,8 @@ def _read_zip(stream: IO[bytes], name: str, options: ReadOptions, depth: int) ->
 def _read_member(stream: IO[bytes], name: str, options: ReadOptions, depth: int) -> Log:
     """One file of an export. That of a sensor with no bearing on the road gives an empty log."""
     try:
+        if name.startswith(PACKED_TRACK):
+            return Log(name, gpx=_track_of(_read(stream, name, options, depth), "it", options))
         if kind_of(stream) != "table":
             return _read(stream, name, options, depth)
         with as_text(stream) as text:

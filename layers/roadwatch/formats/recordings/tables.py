@@ -20,6 +20,7 @@ from roadwatch.motion.track import Floats, Track
 
 DAY_S = 86_400
 LATE_ROW_S = 5.0  # rows may be this far out of order; more, and a clock with no date has restarted
+CLOCKS_WENT_BACK_S = 900
 
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d):(\d\d)(?:[:.,](\d+))?")
 
@@ -31,6 +32,7 @@ class _Times:
         self.zone = options.zone
         self.day_first = options.day_first
         self.clocks: set[Clock] = set()
+        self._last_s = -math.inf
 
     def __call__(self, cell: str) -> float:
         if cell[-1:] == "Z":  # the usual case, kept quick
@@ -44,9 +46,11 @@ class _Times:
             return self._met("day", whole_s + float(f"0.{match[4] or 0}"))
         moment = parse_as_written(cell.strip(), self.day_first)
         zone = moment.tzinfo or self.zone
-        return self._met(
-            "unix" if zone else "local", moment.replace(tzinfo=zone or UTC).timestamp()
-        )
+        moment = moment.replace(tzinfo=zone or UTC)
+        if (time_s := moment.timestamp()) < self._last_s - CLOCKS_WENT_BACK_S:
+            time_s = moment.replace(fold=1).timestamp()  # differs only in autumn's repeated hour
+        self._last_s = time_s
+        return self._met("unix" if zone else "local", time_s)
 
     def _met(self, clock: Clock, time_s: float) -> float:
         self.clocks.add(clock)
