@@ -55,9 +55,10 @@ class Client:
         track: Sequence[Fix | Mapping[str, Any]] = (),
         sensors: Sequence[Sensor] | None = None,
         trip: str | None = None,
+        warned: Sequence[int] = (),
     ) -> dict[str, Any]:
         batch = {"reports": reports, "track": track, "sensors": sensors, "trip": trip}
-        return dict(self.call("POST", "/v1/reports", batch, repeatable=True))
+        return dict(self.call("POST", "/v1/reports", batch | {"warned": warned}, repeatable=True))
 
     def sites(
         self, bbox: Sequence[float] | None = None, status: Sequence[Status] = (), **filters: object
@@ -145,7 +146,7 @@ class Client:
         """
         if given := {name: _as_text(value) for name, value in query.items() if value is not None}:
             path = f"{path}?{urlencode(given)}"
-        content = b"" if body is None else to_json(body)
+        content = b"" if body is None else to_json(body, fallback=_from_numpy)
         for attempt in range(self._retries + 1):
             answer = None
             try:
@@ -160,7 +161,8 @@ class Client:
         assert answer is not None
         if "json" in answer.headers.get("Content-Type", ""):
             return from_json(answer.content)
-        if "html" in answer.headers.get("Content-Type", ""):
+        is_file = "Content-Disposition" in answer.headers
+        if "html" in answer.headers.get("Content-Type", "") and not is_file:
             raise errors.BadInput(f"{self.url} gave a web page: it is not a roadwatch API")
         return answer.content or None
 
@@ -207,6 +209,10 @@ def _check(answer: Answer) -> None:
         wait_s = answer.headers.get("Retry-After", "")
         raise kind(detail, int(wait_s) if wait_s.isdecimal() else 1)
     raise (kind or errors.RoadwatchError)(detail)
+
+
+def _from_numpy(value: Any) -> Any:
+    return value.tolist()
 
 
 def _next_link(page: Mapping[str, Any]) -> str | None:

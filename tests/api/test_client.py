@@ -2,6 +2,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 
 from roadwatch.client import Client
@@ -63,3 +64,16 @@ def test_pages_are_asked_of_the_same_server_wherever_a_link_points(scripted):
     replies += [(200, {}, {"features": [1], "links": [link]}), (200, {}, {"features": [2]})]
     assert list(client.sites()) == [1, 2]
     assert asked == ["/v1/sites", "/v1/sites?cursor=5"]
+
+
+def test_numpys_numbers_are_sent_as_plain_ones(new_phone):
+    hole = {"lat": np.float64(52), "lon": 4, "type": "pothole", "confidence": np.float32(0.5)}
+    assert new_phone().post_reports([hole], warned=np.array([1]))["accepted"] == 1
+
+
+def test_a_work_order_is_not_taken_for_a_strangers_web_page(operator):
+    assert b"<html" in operator.call("GET", "/v1/export", format="work-order")
+
+
+def test_a_monitor_may_ask_for_health_with_head(server):
+    assert Client(server).call("HEAD", "/v1/health") is None

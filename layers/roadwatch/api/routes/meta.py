@@ -27,6 +27,12 @@ def health(request: Request) -> Health:
     return Health(status="ok", version=__version__)
 
 
+@routes.route("HEAD", "/v1/health", callers=ANYONE, status=204)
+def health_without_a_body(request: Request) -> None:
+    """The same, as uptime monitors ask for it."""
+    check_database(request.town)
+
+
 @routes.get("/v1/openapi.json", callers=ANYONE)
 def openapi(request: Request) -> dict[str, Any]:
     """This document."""
