@@ -9,11 +9,12 @@ from sqlalchemy import select
 
 from roadwatch.aws.bucket import Bucket
 from roadwatch.client import Client
-from roadwatch.errors import Unauthenticated, Unavailable
+from roadwatch.errors import RoadwatchError, Unauthenticated, Unavailable
 from roadwatch.local import open_town
 from roadwatch.local.direct import DirectClient
 from roadwatch.service import access
 from roadwatch.service.backups import MANIFEST, BackupOptions, RestoreOptions, back_up, restore
+from roadwatch.service.devices import DeviceChange, change_device
 from roadwatch.service.fuse import refresh_all
 from roadwatch.service.jobs import JobRequest, submit_file
 from roadwatch.settings import Settings
@@ -176,3 +177,32 @@ def test_a_server_is_backed_up_and_replaced_only_when_told(sqlite_town, server, 
     assert cli("restore", path, "--replace", *remote).status == 0 and len(list(client.sites())) == 1
     with pytest.raises(Unauthenticated):
         Client(server, leaked).call("GET", "/v1/status")
+
+
+def test_a_restore_brings_back_no_phone_or_invite_that_was_revoked(town, tmp_path):
+    invite, phone = access.add_invite(town), DirectClient(town, caller=None)
+    name = phone.enrol(invite.code)
+    with (path := tmp_path / "town.zip").open("wb") as file:
+        back_up(town, BackupOptions(), file)
+    change_device(town, name, DeviceChange(revoked=True))
+    access.revoke_invite(town, invite.id)
+
+    restore(town, path, RestoreOptions(replace=True))
+
+    for attempt in (lambda: phone.post_reports([HOLE]), lambda: phone.enrol(invite.code)):
+        with pytest.raises(RoadwatchError, match="revoked"):
+            attempt()
+
+
+def test_revoking_a_name_covers_its_namesake_from_a_backup(sqlite_town, tmp_path):
+    theirs = access.add_key(other := open_town(Settings(data=tmp_path / "other")), "me")
+    with (path := tmp_path / "town.zip").open("wb") as file:
+        back_up(other, BackupOptions(), file)
+    ours = access.add_key(sqlite_town, "me")
+    restore(sqlite_town, path, RestoreOptions())
+
+    access.revoke_key(sqlite_town, "me")
+
+    for key in (theirs, ours):
+        with pytest.raises(Unauthenticated):
+            access.authenticate(sqlite_town, key.key)

@@ -96,9 +96,10 @@ def list_keys(town: Town) -> list[Key]:
 
 def revoke_key(town: Town, name: str) -> None:
     with town.database.writing() as db:
-        if (row := access.key_in_use(db, name)) is None:
+        if not access.key_in_use(db, name):
             raise NotFound(f"there is no key in use named {name!r}")
-        access.update(db, access.operator_keys, row["id"], revoked_ms=now_ms())
+        while row := access.key_in_use(db, name):  # a restore may have brought its namesake
+            access.update(db, access.operator_keys, row["id"], revoked_ms=now_ms())
 
 
 def add_invite(town: Town, label: str | None = None, days: float = INVITE_DAYS) -> NewInvite:

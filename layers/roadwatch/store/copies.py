@@ -1,12 +1,13 @@
 """Copies every table between databases of one schema, from either kind to either."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Connection, Table, column, or_, select, table
 
 from roadwatch.store.tables import metadata
-from roadwatch.store.tables.access import devices, operator_keys
+from roadwatch.store.tables.access import devices, invites, operator_keys
 from roadwatch.store.tables.jobs import jobs
 from roadwatch.store.tables.sites import sites
 
@@ -57,11 +58,19 @@ def replace_town(
 ) -> dict[str, int]:
     """As `copy_tables`, but the target keeps its operator keys, and the job that is doing this.
 
-    So whoever restores is not locked out, and a key revoked since the backup stays revoked.
+    So whoever restores is not locked out. A key, phone or invite that was revoked stays revoked.
     """
     keys = _rows(target, select(operator_keys))
     job = _rows(target, select(jobs).where(jobs.c.id == job_id))
+    revoked = {
+        each: _rows(target, select(each).where(each.c.revoked_ms.is_not(None)))
+        for each in (devices, invites)
+    }
     counts = copy_tables(source, target, on_rows)
+    for each, rows in revoked.items():
+        for row in filter(itemgetter("token_hash"), rows):
+            same = each.update().where(each.c.token_hash == row["token_hash"])
+            target.execute(same.values(revoked_ms=row["revoked_ms"]))
     for key in keys:
         target.execute(
             operator_keys.delete().where(operator_keys.c.token_hash == key["token_hash"])
