@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from roadwatch.cells import box_of, cell_of
+from roadwatch.cells import box_of, cell_of, moved
 from roadwatch.reports import DAMAGE_TYPES
 from roadwatch.service.devices import list_devices
 from roadwatch.sites import explain
@@ -201,3 +201,17 @@ def test_severity_follows_the_upper_jolts_and_not_one_knocked_phone(office):
     by_place = {site["along_m"] > 0: site["severity"] for site in office.fuse("confirmed")}
 
     assert by_place == {False: 2, True: 5}
+
+
+def test_wheels_that_never_felt_a_crack_do_not_show_it_repaired(office):
+    office.drive(range(4), seen=[0], type="alligator_crack")
+    office.drive(range(4, 44))
+    assert office.only_site()["status"] == "confirmed"
+
+
+def test_one_surveys_own_reports_are_not_held_against_it(office):
+    for number in range(20):
+        street = Street(moved(*office.street.middle, 0, 200 * number), half_m=500)
+        trip = street.trip(number / 500, felt=range(-500, 500, 100), track=False)
+        office.send("van", trip)
+    assert len(office.fuse("candidate")) == 200

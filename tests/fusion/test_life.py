@@ -6,7 +6,10 @@ import pytest
 from sqlalchemy import func, select
 
 from roadwatch.service.site_actions import Action, act_on_sites
+from roadwatch.store import work_list
+from roadwatch.store.sites import SiteFilter
 from roadwatch.store.tables.evidence import reports, track_pieces
+from roadwatch.times import to_ms
 from tests.support.street import Office, on_day
 
 
@@ -17,6 +20,12 @@ def act(office, site, action, **details):
 def state(office):
     site = office.only_site()
     return site["status"], site["work"]
+
+
+def import_case(office, cli, path, closed=""):
+    place = "{lat},{lon}".format_map(office.street.at(0))
+    path.write_text(f"case,created,closed,lat,lon\n7,2013-12-01,{closed},{place}\n")
+    cli("import", path, "--type", "pothole", "--confidence", "0.8", "--timezone", "UTC")
 
 
 @pytest.fixture
@@ -122,10 +131,7 @@ def test_the_id_of_a_merged_site_still_resolves(town, operator):
 
 
 def test_a_closed_case_is_an_unverified_repair_that_later_reports_reopen(office, cli, tmp_path):
-    place = "{lat},{lon}".format_map(office.street.at(0))
-    path = tmp_path / "cases.csv"
-    path.write_text(f"case,created,closed,lat,lon\n7,2013-12-01,2013-12-13,{place}\n")
-    cli("import", path, "--type", "pothole", "--confidence", "0.8", "--timezone", "UTC")
+    import_case(office, cli, tmp_path / "cases.csv", closed="2013-12-13")
     closed = office.only_site()
     assert (closed["status"], closed["work"]) == ("repaired", "awaiting_verification")
 
@@ -184,3 +190,47 @@ def test_an_operator_works_from_the_command_line(office, site, cli):
 
     assert "6 of 6 passes, 6 phones" in cli("site", "show", site["id"]).out
     assert json.loads(cli("export").out)["features"][0]["id"] == site["id"]
+
+
+def test_a_dismissed_site_that_traffic_goes_on_to_find_is_questioned(office):
+    office.drive([0], felt=[0])
+    act(office, site := office.only_site(), "dismiss", reason="false_alarm")
+    office.drive(range(200, 210), felt=[0])
+
+    assert state(office) == ("dismissed", None)
+    assert office.events(site["id"])[-1] == "doubted"
+
+
+def test_counts_start_from_a_failed_repair_whatever_is_decided_next(office, site):
+    act(office, site, "repair", time=on_day(10))
+    office.drive([11, 12], felt=[0])
+    assert office.only_site()["reports"] == 2
+
+    act(office, site, "confirm")
+    assert office.only_site()["reports"] == 2
+    act(office, site, "repair", time=on_day(20))
+    assert office.only_site()["reports"] == 2
+
+
+def test_a_hole_that_grows_takes_the_severity_of_its_latest_jolts(office):
+    office.drive(range(40), felt=[0], peak_accel_mps2=3)
+    office.drive(range(180, 190), felt=[0], peak_accel_mps2=15)
+    assert office.only_site()["severity"] == 5
+
+
+def test_an_open_case_stays_on_the_map_though_no_wheel_meets_it(office, cli, tmp_path):
+    import_case(office, cli, tmp_path / "cases.csv")
+    office.drive(range(40))
+    assert state(office) == ("candidate", None) and office.only_site()["probability"] < 0.05
+
+
+def test_a_repair_is_dated_when_it_was_made(office, cli, tmp_path):
+    def repairs():
+        with office.town.database.reading() as db:
+            return [each.repaired_ms for each in work_list.repairs(db, SiteFilter(), 0)]
+
+    import_case(office, cli, tmp_path / "cases.csv", closed=on_day(0).isoformat())
+    site = office.only_site()
+    assert repairs() == [to_ms(on_day(0))]
+    act(office, site, "repair", time=on_day(5))
+    assert repairs() == [to_ms(on_day(5))]

@@ -19,6 +19,7 @@ CASES = """case,created,closed,status,channel,lat,lon
 13,2026-01-03 09:00:00,2026-01-04 09:00:00,Closed,WEB,,
 """
 CASE_OPTIONS = ("--type", "pothole", "--confidence", "0.8", "--timezone", "America/Chicago")
+CASE_FACTS = ("case_number", "lat", "closed_ms")
 
 
 @pytest.fixture
@@ -128,6 +129,48 @@ def test_a_status_says_whether_a_case_is_closed(load):
     assert [closed is not None for _, closed in stored("case_number", "closed_ms")] == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize(
+    ("statuses", "closed"),
+    [
+        ("To be repaired/Unrepaired/Work not completed/Inspection complete/Abandoned", False),
+        ("Auto-closed/WORK_COMPLETED/Closed - not our road/Problem fixed", True),
+    ],
+)
+def test_a_word_for_done_closes_a_case_only_where_it_means_that(load, statuses, closed):
+    rows = "".join(f"{status},29.7,-95.3\n" for status in statuses.split("/"))
+    load(f"status,lat,lon\n{rows}", *CASE_OPTIONS, "--time", "2026-01-01")
+    assert [ms is not None for (ms,) in stored("closed_ms")] == [closed] * rows.count("\n")
+
+
+@pytest.mark.usefixtures("town")
+def test_a_newer_list_reopens_cancels_and_moves_cases_and_keeps_one_of_each(load):
+    before = "a,Closed,29.7 b,Open,29.71 c,Open,29.72 d,Open,29.731234567891 e,Open,29.74"
+    after = "a,Reopened,29.7 b,Cancelled,29.71 c,Closed,29.7205 d,Open,29.73123457 e,Open,29.74"
+    for rows in (before, f"{after} e,Open,29.741"):
+        content = "case,status,lat,lon\n" + "".join(f"{row},-95.3\n" for row in rows.split())
+        load(content, *CASE_OPTIONS, "--time", "2026-01-01")
+    assert [(case, round(lat, 4), bool(ms)) for case, lat, ms in stored(*CASE_FACTS)] == [
+        ("a", 29.7, False), ("c", 29.7205, True), ("d", 29.7312, False), ("e", 29.74, False),
+        ("e", 29.741, False),
+    ]  # fmt: skip
+    assert load(content, *CASE_OPTIONS, "--time", "2026-01-01").counts == (0, 5, 1)
+
+
+def test_cases_stored_under_schema_0002_are_still_known(load, town):
+    load(CASES, *CASE_OPTIONS)
+    with town.database.writing() as db:
+        db.exec_driver_sql("UPDATE reports SET digest = digest - 1")
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '0002'")
+    assert load(CASES, *CASE_OPTIONS).counts == (0, 2, 1)
+
+
+def test_a_stray_quote_is_named_and_a_note_may_still_have_lines(load):
+    ran = load('lat,lon,note\n52.1,4.3,"12 inch\n52.2,4.3,x\n52.3,4.3,y\n', *CASE_OPTIONS)
+    assert ran.status == 1 and "line 2: a quote" in ran.err
+    whole = load('lat,lon,note\n52.1,4.3,"deep\nwide, wet, old"\n52.2,4.3,x\n', *CASE_OPTIONS)
+    assert whole.counts == (2, 0, 0)
+
+
 def test_all_that_a_file_lacks_is_named_at_once_and_nothing_is_stored(load):
     ran = load("lat,lon,date\n52.1,4.3,03/04/2026\n")
     assert ran.status == 1 and ran.err.count("\n") == 1 and stored("lat") == []
@@ -147,9 +190,10 @@ def test_rows_that_are_alike_are_all_kept_and_only_once(load, monkeypatch):
     assert load(lines(HOLE | {"lat": 53}, *[HOLE] * 11)).counts == (2, 10, 0)
 
 
-def test_two_lists_that_both_count_from_1_do_not_hide_each_other(load):
+@pytest.mark.parametrize("options", [(), ("--device", "van")])
+def test_two_lists_that_both_count_from_1_do_not_hide_each_other(load, options):
     for lat in (52.1, 52.2):
-        assert load(lines(HOLE | {"id": 1, "lat": lat})).counts == (1, 0, 0)
+        assert load(lines(HOLE | {"id": 1, "lat": lat}), *options).counts == (1, 0, 0)
 
 
 def test_a_sensor_s_rows_are_one_witness_and_people_s_are_many(load):

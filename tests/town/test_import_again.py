@@ -246,3 +246,32 @@ def test_one_time_does_not_move_a_drive_that_comes_with_other_files(cli, photo):
     ran = cli("import", photo.parent, "--time", "2026-03-01T10:00:00Z")
     assert ran.status == 1 and "would move" in ran.err
     assert exported(cli, "reports") == []
+
+
+def test_a_drive_that_comes_in_two_forms_makes_no_site_likelier(cli, tmp_path, monkeypatch):
+    columns, found = drive(60, (10, 30, 50), hz=50), []
+    for separators in (",", ",;\t"):
+        monkeypatch.setenv("ROADWATCH_DATA", str(tmp_path / str(len(separators))))
+        cli("import", *(write_csv(tmp_path / f"{ord(s)}.csv", columns, s) for s in separators))
+        cli("fuse")
+        found.append(values(cli, "sites", "probability"))
+    assert found[0] == found[1] != []
+
+
+def test_more_photos_from_the_very_same_spot_are_no_misses(cli, photo):
+    for day in (1, 2, 3):
+        tags = exif(50, 8, camera={"DateTimeOriginal": f"2026-03-0{day} 10:00:00"})
+        photo.write_bytes(encoded(road_picture(), exif=tags))
+        cli("import", photo, "--timezone", "UTC")
+    cli("fuse")
+    assert values(cli, "sites", "probability")[0] > 0.5
+
+
+@pytest.mark.usefixtures("town")
+def test_photos_that_share_a_time_each_keep_their_pavement(cli, photo):
+    other = photo.with_name("other.jpg")
+    other.write_bytes(encoded(road_picture(), exif=exif(51, 8)))
+    cli("import", photo, other, "--time", "2026-03-01T10:00:00Z")
+    assert values(cli, "pavement", "passes") == [1, 1]
+    cli("import", other, "--undo")
+    assert values(cli, "pavement", "passes") == [1]

@@ -36,14 +36,25 @@ class Table:
 
     def split(self, lines: Iterable[str], lines_before: int) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        first = 1
         try:
             for row in reader:
+                if reader.line_num > first and any(map(self._holds_a_row, row)):
+                    raise BadInput(f'line {lines_before + first}: a quote (") is never closed')
+                first = reader.line_num + 1
                 cells = [cell.strip() for cell in row]
                 if any(cells):
                     cells += [""] * (len(self.keys) - len(cells))
                     yield lines_before + reader.line_num, cells
         except csv.Error as error:
             raise BadInput(f"line {lines_before + reader.line_num}: {error}") from None
+
+    def _holds_a_row(self, cell: str) -> bool:
+        """A stray quote makes one cell of the lines that follow it."""
+        return any(
+            line.count(self.separator) == len(self.keys) - 1 and re.search(r"\d[.,]\d", line)
+            for line in cell.splitlines()[1:]
+        )
 
 
 def open_table(stream: TextIO, is_header: Callable[[list[str]], bool], wanted: str) -> Table:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roadwatch.fusion.arrays import Flags, Floats, Ints
+from roadwatch.fusion.arrays import Flags, Floats, Ints, total
 from roadwatch.fusion.candidates import Candidates, Claims, find_candidates
 from roadwatch.fusion.evidence import Evidence, Warnings
 from roadwatch.fusion.identity import identify
@@ -84,12 +84,27 @@ def _background(
     closed = np.flatnonzero(~np.isnan(reports.closed_ms))
     closings_ms = np.zeros(len(sightings), int)
     closings_ms[sighting_of[closed]] = np.maximum(reports.closed_ms, reports.time_ms)[closed]
-    closed_ms, marked_ms = np.zeros((2, size), int)
+    closed_ms, marked_ms, failed_ms = np.zeros((3, size), int)
     np.maximum.at(closed_ms, claims.candidate, closings_ms[claims.sighting])
     for index, site in site_of.items():
-        if site.decision == "repaired":
-            marked_ms[index] = site.decided_ms or 0
-    return Background(width_m, np.maximum(closed_ms, marked_ms), closed_ms > marked_ms, unseen)
+        failed_ms[index] = site.failed_repair_ms or 0
+        marked_ms[index] = site.decided_ms if site.decision == "repaired" else failed_ms[index]
+    open_cases = _open_cases(evidence, sighting_of, len(sightings))[claims.sighting]
+    return Background(
+        width_m=width_m,
+        repaired_ms=np.maximum(closed_ms, marked_ms),
+        closed_case=closed_ms > marked_ms,
+        failed_repair_ms=failed_ms,
+        open_case=total(claims.candidate, open_cases, size) > 0,
+        unseen=unseen,
+    )
+
+
+def _open_cases(evidence: Evidence, sighting_of: Ints, size: int) -> Flags:
+    """By sighting."""
+    reports, found = evidence.reports, np.zeros(size, bool)
+    found[sighting_of[reports.case_number.astype(bool) & np.isnan(reports.closed_ms)]] = True
+    return found
 
 
 def _with_open_cases_renewed(
@@ -98,9 +113,7 @@ def _with_open_cases_renewed(
     """An open case outlasts another's closing: that one may have been closed as its duplicate."""
     if not of.closed_case.any():
         return sightings
-    reports = evidence.reports
-    still_open = np.zeros(len(sightings), bool)
-    still_open[sighting_of[reports.case_number.astype(bool) & np.isnan(reports.closed_ms)]] = True
+    still_open = _open_cases(evidence, sighting_of, len(sightings))
     renewed = claims.take(still_open[claims.sighting] & of.closed_case[claims.candidate])
     time_ms = sightings.time_ms.copy()
     np.maximum.at(time_ms, renewed.sighting, of.repaired_ms[renewed.candidate] + 1)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from roadwatch.fusion.arrays import Floats, Ints, total
+from roadwatch.fusion.arrays import Flags, Floats, Ints, total
 from roadwatch.fusion.cell import Fused
 from roadwatch.fusion.rates import MOTION, VISION, DeviceRates, Rates
 from roadwatch.fusion.residuals import Residuals, Truth
@@ -75,9 +75,10 @@ def device_tally(fused: Fused, truth: Truth, residuals: Residuals) -> DeviceTall
         np.searchsorted(device, steps.device),
         np.searchsorted(device, sightings.device),
     )
+    judged = (sightings.witness > 0) & ~_on_its_word_alone(fused)
     for source in (MOTION, VISION):
-        own = (sightings.source == source) & (sightings.witness > 0)
-        counts[:, _KM][:, source] = total(driver, km * (steps.sensors >> source & 1), size)
+        own = (sightings.source == source) & judged
+        counts[:, _KM][:, source] = total(driver, km * steps.new_share(source), size)
         counts[:, _FALSE][:, source] = total(sender, truth.false * own, size)
         counts[:, _TRUE][:, source] = total(sender, truth.true * own, size)
 
@@ -91,6 +92,19 @@ def device_tally(fused: Fused, truth: Truth, residuals: Residuals) -> DeviceTall
     counts[:, _GAIN_SUM] = total(sender[row][felt], (residuals.log_jolt + np.log(gain))[felt], size)
     counts[:, _JOLTS] = total(sender[row], felt, size)
     return DeviceTally(device, counts)
+
+
+def _on_its_word_alone(fused: Fused) -> Flags:
+    """Sightings with no drive behind them, where nobody else has been, as in a survey or a photo.
+
+    Nothing shows such a one to be false, so it says nothing of its device.
+    """
+    sightings, claims = fused.sightings, fused.claims
+    passes = total(fused.passes.candidate, fused.passes.chances.any(axis=1), len(fused.candidates))
+    alone = np.zeros(len(sightings), bool)
+    alone[claims.sighting] = passes[claims.candidate] <= 1
+    alone[claims.sighting] &= fused.background.unseen.max(axis=1)[claims.candidate] < 0.01
+    return alone & ~(sightings.tracked & (sightings.speed_mps > 0))
 
 
 def fleet_false_per_km(tally: DeviceTally) -> Floats:

@@ -29,14 +29,14 @@ def findings_of(fused: Fused) -> list[Finding]:
     shown = np.flatnonzero(wanted)
     number = np.append(np.where(wanted, wanted.cumsum() - 1, -1), -1)
     columns = _columns(fused, shown, number)
-    found = []
+    found, closed_ms = [], (fused.background.repaired_ms * fused.background.closed_case).tolist()
     for index, values in zip(shown.tolist(), zip(*columns.values(), strict=True), strict=True):
         facts: Any = dict(zip(columns, values, strict=True))
         finding = Finding(
             site=fused.site_of.get(index),
             status=_STATUSES[verdicts.state[index]],
             probability=round(float(verdicts.probability[index]), 3),
-            closed_case=bool(fused.background.closed_case[index]),
+            closed_ms=closed_ms[index] or None,
             evidence=explain(facts),
             facts=facts if facts["reports"] else {},
         )

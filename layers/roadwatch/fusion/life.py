@@ -7,6 +7,7 @@ from roadwatch.sites import Status, Work
 
 SHOWN_ABOVE = 0.05  # a candidate less likely than this is left off the map
 VERIFIED_BELOW = 0.03  # a repair has held once the damage is this unlikely
+SURE_ABOVE = 0.8  # enough to question a dismissal
 
 
 class Known(NamedTuple):
@@ -24,6 +25,7 @@ class Known(NamedTuple):
     withdrawn: bool
     probability: float
     type_1: str | None
+    failed_repair_ms: int | None
     outlived_evidence: bool  # it was established on evidence that has since left the window
 
     @property
@@ -42,7 +44,7 @@ class Finding:
     site: Known | None
     status: Status | None  # None: too unlikely to show
     probability: float
-    closed_case: bool = False  # it counts as repaired on a 311 list's word
+    closed_ms: int | None = None  # when, if it counts as repaired on a 311 list's word
     evidence: str = ""  # as "9 of 14 passes, 6 phones"
     facts: dict[str, Any] = field(default_factory=dict)  # by column; empty if no report is left
 
@@ -51,7 +53,7 @@ class Finding:
 class Change:
     site_id: int | None  # None for a new site
     values: dict[str, Any]
-    history: list[tuple[str, str | None]]  # event and note
+    history: list[tuple[str, str | None, int | None]]  # event, note, and time if not now
 
 
 def change_for(finding: Finding) -> Change:
@@ -63,7 +65,11 @@ def change_for(finding: Finding) -> Change:
         "work": work,
         "probability": finding.probability,
     }
-    return Change(None if site is None else site.id, values, history)
+    # A list may tell of repairs that were made years ago.
+    dates = {"found": finding.facts.get("first_seen_ms"), "repaired": finding.closed_ms}
+    dates = dates if finding.closed_ms and status == "repaired" else {}
+    dated = [(event, note, dates.get(event)) for event, note in history]
+    return Change(None if site is None else site.id, values, dated)
 
 
 _State = tuple[Status | None, Work | None, list[tuple[str, str | None]]]
@@ -73,7 +79,7 @@ _UNVERIFIED = "its 311 case was closed: unverified, until traffic agrees"
 def _first_state(finding: Finding) -> _State:
     status = finding.status
     history: list[tuple[str, str | None]] = [("found", finding.evidence)]
-    if status == "repaired" and finding.closed_case and finding.probability >= VERIFIED_BELOW:
+    if status == "repaired" and finding.closed_ms and finding.probability >= VERIFIED_BELOW:
         return status, "awaiting_verification", [*history, ("repaired", _UNVERIFIED)]
     if status in ("confirmed", "repaired"):
         history.append((status, finding.evidence))
@@ -85,7 +91,8 @@ def _next_state(site: Known, finding: Finding) -> _State:
     if site.withdrawn and not site.decided:
         return _first_state(finding) if status else (None, None, [])
     if site.decision == "dismissed":
-        return "dismissed", work, []
+        doubted = status == "confirmed" and site.probability < SURE_ABOVE <= finding.probability
+        return "dismissed", work, [("doubted", f"traffic now finds it: {note}")] * doubted
     if site.decision == "confirmed" or (work == "scheduled" and status in (None, "candidate")):
         doubted = finding.probability < SHOWN_ABOVE <= site.probability
         return site.status, work, [("doubted", f"traffic no longer finds it: {note}")] * doubted
@@ -93,7 +100,7 @@ def _next_state(site: Known, finding: Finding) -> _State:
     if status == "repaired":
         unverified = finding.probability >= VERIFIED_BELOW
         if site.status != "repaired":
-            if finding.closed_case and unverified:
+            if finding.closed_ms and unverified:
                 return status, "awaiting_verification", [("repaired", _UNVERIFIED)]
             ended = "; the scheduled work is taken as done" if work == "scheduled" else ""
             return status, None, [("repaired", f"traffic no longer finds it: {note}{ended}")]

@@ -15,10 +15,11 @@ from roadwatch.fusion.arrays import (
     order_by,
     since_previous,
     time_key,
+    total,
 )
 from roadwatch.fusion.candidates import ALIGNED, Candidates, Claims, alignment
 from roadwatch.fusion.evidence import Warnings
-from roadwatch.fusion.rates import CHANNELS, MOTION, VISION, channel_of
+from roadwatch.fusion.rates import CHANNELS, IS_CRACK, MOTION, VISION, channel_of
 from roadwatch.fusion.sightings import Sightings
 from roadwatch.fusion.steps import Steps, passing
 from roadwatch.times import MINUTE_MS
@@ -68,6 +69,11 @@ def passes_of(
     row = own.sighting
     time_ms, trip = sightings.time_ms[row], sightings.trip[row]
     sighted = _Moments(own.candidate, sightings.witness[row], trip, time_ms, own.opposite)
+    # A stuck camera's sightings are grouped apart from their own passes, which are still no misses.
+    pictured = sighted.take(sightings.stuck[row] & (sightings.source[row] == VISION))
+    at_ms = pictured.time_ms
+    seen *= ~_near_in_time(driven, Warnings(pictured.candidate, pictured.witness, at_ms, at_ms))
+    felt *= ~_never_felt_crack(own, sightings, len(candidates))[driven.candidate]
     moments = driven.followed_by(sighted)
     stuck = np.concatenate([np.zeros(len(driven), bool), sightings.stuck[row]])
     pass_of, first = _grouped(moments, stuck)
@@ -114,18 +120,27 @@ def _driven(
         candidate[kept], steps.device[step], steps.trip[step], time_ms[kept], opposite
     )
     fast = steps.length_m * 1000 > FELT_ABOVE_MPS * steps.duration_ms
-    feels = (steps.sensors >> MOTION & fast)[step] * ~_was_warned(moments, warned)
+    feels = (steps.sensors >> MOTION & fast)[step] * ~_near_in_time(moments, warned)
     return moments, worth * feels, worth * (steps.sensors >> VISION & 1)[step]
 
 
-def _was_warned(moments: _Moments, warned: Warnings) -> Flags:
-    if not len(warned):
+def _never_felt_crack(own: Claims, sightings: Sightings, size: int) -> Flags:
+    """By candidate. Wheels may pass beside a crack for ever, and that is no repair."""
+    row, site = own.sighting, own.candidate
+    felt = total(site, sightings.source[row] == MOTION, size)
+    cracks = total(site, IS_CRACK[sightings.type[row]], size)
+    return (felt == 0) & (cracks >= 2) & (2 * cracks > np.bincount(site, minlength=size))
+
+
+def _near_in_time(moments: _Moments, spans: Warnings) -> Flags:
+    """Whether each moment falls in or near a span of the same candidate and device."""
+    if not len(spans):
         return np.zeros(len(moments), bool)
-    pairs, pair = np.unique(warned.site_id << 32 | warned.device, return_inverse=True)
+    pairs, pair = np.unique(spans.site_id << 32 | spans.device, return_inverse=True)
     own = moments.candidate << 32 | moments.witness
     at = np.searchsorted(pairs, own) % len(pairs)
-    starts = np.sort(time_key(pair, warned.start_ms - WARNING_SLACK_MS))
-    ends = np.sort(time_key(pair, warned.end_ms + WARNING_SLACK_MS))
+    starts = np.sort(time_key(pair, spans.start_ms - WARNING_SLACK_MS))
+    ends = np.sort(time_key(pair, spans.end_ms + WARNING_SLACK_MS))
     now = time_key(at, moments.time_ms)
     return (pairs[at] == own) & (np.searchsorted(starts, now) > np.searchsorted(ends, now))
 

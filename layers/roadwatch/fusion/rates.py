@@ -11,6 +11,7 @@ from roadwatch.reports import DAMAGE_TYPES, SOURCES
 
 MOTION, VISION, PERSON = range(len(SOURCES))
 TYPES = len(DAMAGE_TYPES)
+IS_CRACK = np.array([name.endswith("crack") for name in DAMAGE_TYPES])
 # A channel is one way to notice a site: a source from its own lane, or from the opposite one.
 CHANNELS = 2 * len(SOURCES)
 CONFIDENCE_BINS = 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roadwatch.fusion.arrays import Floats, Ints, quantile
+from roadwatch.fusion.arrays import Floats, Ints, changes, order_by, place_in_group, quantile
 from roadwatch.fusion.rates import Rates
 from roadwatch.fusion.sightings import Sightings
 
@@ -10,6 +10,7 @@ REFERENCE_MPS = 40 / 3.6
 SLOWEST_MPS = 3.0  # below this, a correction would magnify noise
 # Most wheels only clip a hole, so the upper jolts tell its size; the very top is a knocked phone.
 UPPER_SHARE = 0.75
+NEWEST_JOLTS = 24  # holes grow
 # Where severities 2 to 5 begin: about 0.4, 0.65, 0.9 and 1.2 g. A convention, not a measurement.
 THRESHOLDS_MPS2 = np.array([4.0, 6.5, 9.0, 12.0])
 
@@ -28,7 +29,11 @@ def corrected_jolts(sightings: Sightings, rates: Rates) -> Floats:
 
 
 def upper_jolts(site: Ints, jolts_mps2: Floats, size: int) -> Floats:
-    return quantile(site, jolts_mps2, UPPER_SHARE, size)
+    """The jolts are in order of time."""
+    rows = np.flatnonzero(~np.isnan(jolts_mps2))[::-1]
+    rows = rows[order_by(site[rows])]
+    rows = rows[place_in_group(changes(site[rows])) < NEWEST_JOLTS]
+    return quantile(site[rows], jolts_mps2[rows], UPPER_SHARE, size)
 
 
 def severity_of(jolt_mps2: Floats) -> Floats:

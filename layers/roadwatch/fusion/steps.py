@@ -55,6 +55,13 @@ class Steps(Columns):
         found = (step >= 0) & (self.device[step] == device) & (self.duration_ms[step] > 0)
         return step, found & (time_ms <= end_ms[step] + slack_ms)
 
+    def new_share(self, sensor: int) -> Floats:
+        """How much of each step that sensor drove for the first time: an upload repeats a track."""
+        running = self.sensors >> sensor & 1
+        end = time_key(self.device, self.start_ms + self.duration_ms) * running
+        new_ms = np.minimum(np.diff(np.maximum.accumulate(end), prepend=0), self.duration_ms)
+        return np.asarray(new_ms / np.maximum(self.duration_ms, 1))
+
     def visits(self, plane: Plane) -> tuple[int, int]:
         """How many times a phone came through the cell itself, and how many phones did."""
         inside = plane.outside_m(self.start) <= 0

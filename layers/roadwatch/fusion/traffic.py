@@ -10,6 +10,7 @@ from roadwatch.fusion.arrays import Floats, changes, order_by, place_in_group, s
 from roadwatch.fusion.candidates import ALIGNED, Candidates, Claims, alignment, pairs_within
 from roadwatch.fusion.rates import LEVEL_OF, MOTION, PERSON, VISION, Rates
 from roadwatch.fusion.sightings import Sightings
+from roadwatch.fusion.weighing import TRIP_GAP_MS
 from roadwatch.times import MINUTE_MS
 
 ALONG_M = 100.0  # traffic is taken to be the same this far each way
@@ -20,6 +21,7 @@ _MAY_BE_DAMAGE = 3
 _ROUNDS = 3
 # Traffic turns off, and the halo ends. Chosen on simulated towns, where 3 to 5 do as well.
 _UNDERCOUNT = 3.0
+_PASSES_PER_TRIP = 4  # at most, for each trip that reported anything in the cell
 # Some sites were there for only part of the time, and so met fewer passes.
 _CHANGED, _PART_OF_THE_TIME = 0.05, 0.4
 
@@ -35,6 +37,9 @@ def untracked_silence(
         return np.zeros((size, len(LEVEL_OF)))
     strays = _strays_around(candidates, *_passes_that_reported(candidates, claims, sightings))
     passes = _UNDERCOUNT * strays / (2 * ALONG_M / 1000 * rates.false_per_km[sensors])
+    # One drive's own reports are no traffic, however thickly they lie.
+    most = _PASSES_PER_TRIP * (_trips(sightings.take(tells)) - 1)
+    passes = np.minimum(passes, most)
     either_lane = rates.miss_cost.reshape(-1, 2, len(LEVEL_OF)).mean(axis=1)[sensors]
     # Few strays say little, so the chance is a mean over all the traffic that they allow.
     told = np.maximum(strays.sum(axis=1, keepdims=True), 1)
@@ -42,6 +47,12 @@ def untracked_silence(
         -told * np.log1p(share * passes @ either_lane / told) for share in (1, _PART_OF_THE_TIME)
     )
     return np.asarray(-np.logaddexp(whole + np.log1p(-_CHANGED), part + np.log(_CHANGED)))
+
+
+def _trips(sightings: Sightings) -> int:
+    order = order_by(sightings.witness, sightings.time_ms)
+    parted = since_previous(sightings.time_ms[order]) > TRIP_GAP_MS
+    return int((changes(sightings.witness[order], sightings.trip[order]) | parted).sum())
 
 
 def _passes_that_reported(

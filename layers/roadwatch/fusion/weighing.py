@@ -40,6 +40,8 @@ class Background(Columns):
     width_m: Floats  # how much road its place could be anywhere in
     repaired_ms: Ints  # when someone last said it was repaired; 0 for never
     closed_case: Flags  # it was a 311 list that said so
+    failed_repair_ms: Ints  # the last repair that an operator has since overruled or redone
+    open_case: Flags  # a 311 list says that it is there
     unseen: Floats  # the cost of the silence of traffic with no track, by hypothesis
 
 
@@ -92,8 +94,12 @@ def weigh(
     # One word closed the case, so one is enough to open it again.
     state[background.closed_case & stands & (trips_lately == 1)] = CANDIDATE
 
+    # A hole by the kerb meets no wheel, and the town still owes an answer.
+    state[background.open_case & (state == HIDDEN)] = CANDIDATE
+
     again_ms = np.append(passes.time_ms, 0)[lifetimes.returned_at] * (trips_lately >= 2)
     mended_ms = background.repaired_ms * ((state != REPAIRED) | (trips_ever >= 2))
+    mended_ms = np.maximum(mended_ms, background.failed_repair_ms)
     verdicts = Verdicts(state, present, real, lifetimes.hypotheses, np.maximum(again_ms, mended_ms))
     return Weighed(verdicts, passes, hits, met)
 

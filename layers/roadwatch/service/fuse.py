@@ -126,7 +126,7 @@ class _Refresher:
 
 def _known(row: Any, cell: int, dropped_before_ms: int) -> Known:
     outlived = row.first_seen_ms < dropped_before_ms and row.status in ("confirmed", "repaired")
-    return Known(row.id, row.cell == cell, *row[2:12], outlived)  # type: ignore[call-arg]
+    return Known(row.id, row.cell == cell, *row[2:13], outlived)  # type: ignore[call-arg]
 
 
 def _changes(
@@ -182,7 +182,9 @@ def _write(db: Connection, result: _Result) -> bool:
     cell_sites.update_sites(db, {id_: change.values for id_, change in old.items()} | merged)
     changed = [*zip(ids, new, strict=True), *old.items()]
     history = [(id_, *entry) for id_, change in changed for entry in change.history]
-    history += [(id_, "merged", f"into site {into}") for id_, into in result.merged_into.items()]
+    history += [
+        (id_, "merged", f"into site {into}", None) for id_, into in result.merged_into.items()
+    ]
     cell_sites.add_history(db, history)
     depths.apply(db, [id_ for id_, _ in changed])
 

@@ -17,7 +17,7 @@ from roadwatch.service.access import Caller
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import DEFAULT_DEVICE, JobRequest, submit_file
 from roadwatch.service.segments import add_stretches, remove_stretches
-from roadwatch.store import access, evidence
+from roadwatch.store import access, cases, evidence
 from roadwatch.store.database import Connection
 from roadwatch.store.evidence_rows import Packed, pack
 from roadwatch.town import Town
@@ -87,6 +87,7 @@ class _Loader:
         self._batches: list[tuple[Witness, Packed]] = []
         self._lists: dict[tuple[Witness, str | None], Batch] = {}
         self._roughness: list[tuple[Witness, list[Stretch]]] = []
+        self._cases: dict[Witness, list[cases.Update]] = {}
         self._items = 0
 
     def add(self, item: Listed | Posted | Refusal) -> None:
@@ -105,10 +106,14 @@ class _Loader:
         return self._done
 
     def _add_row(self, row: Listed) -> None:
-        key = (_witness(row), row.trip)
-        if key not in self._lists:
-            self._lists[key] = Batch(trip=row.trip)
-        self._lists[key].reports.append(row.report)
+        witness = _witness(row)
+        if row.report.case is not None:
+            news = cases.Update(row.report, row.state == "reopened", row.state == "void")
+            self._cases.setdefault(witness, []).append(news)
+        if (witness, row.trip) not in self._lists:
+            self._lists[witness, row.trip] = Batch(trip=row.trip)
+        if row.state != "void":
+            self._lists[witness, row.trip].reports.append(row.report)
         self._items += 1
 
     def _add_batch(self, posted: Posted) -> None:
@@ -148,12 +153,14 @@ class _Loader:
             self._device_ids, counts = self._town.database.write(self._store)
             self._done.stored += counts.accepted
             self._done.duplicates += counts.duplicates
-        self._batches, self._lists, self._roughness, self._items = [], {}, [], 0
+        self._batches, self._lists, self._roughness, self._cases, self._items = [], {}, [], {}, 0
 
     def _store(self, db: Connection) -> tuple[dict[Witness, int], evidence.Stored]:
         ids = dict(self._device_ids)  # a copy, since the transaction may be rolled back
         for witness in sorted({witness for witness, _ in self._batches} - ids.keys()):
             ids[witness] = access.device_id_for_import(db, *witness)
+        for witness, updates in self._cases.items():
+            cases.drop_outdated(db, ids[witness], updates)
         stored = evidence.add_batches(db, [(ids[who], batch) for who, batch in self._batches])
         for witness, stretches in self._roughness:
             add_stretches(db, "roughness", ids[witness], stretches)

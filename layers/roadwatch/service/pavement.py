@@ -39,14 +39,14 @@ def survey_picture(picture: Picture, shot: Shot) -> Assessment:
     return Pipeline().assess(picture.image, camera=camera)
 
 
-def store_survey(db: Connection, device_id: int, fix: Fix, found: Assessment) -> None:
-    """Replaces whatever this device's picture of the same moment gave before."""
+def store_survey(db: Connection, device_id: int, job_id: str, fix: Fix, found: Assessment) -> None:
+    """Replaces whatever this picture gave before."""
     time_ms, stretches = to_ms(fix["time"]), []
     if found.surface:
         facts = found.as_json() | {"surface": OSM_SURFACES[found.surface]}
         values = {name: facts[name] for name in LAYERS["pavement"]}
         stretches.append(Stretch(time_ms, time_ms, _path_in_view(db, fix, found), values))
-    add_stretches(db, "pavement", device_id, stretches, replace=(time_ms, time_ms))
+    add_stretches(db, "pavement", device_id, stretches, (time_ms, time_ms), job_id)
 
 
 def pothole_reports(potholes: list[Pothole], shot: Shot) -> list[DetailedReport]:

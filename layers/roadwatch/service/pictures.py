@@ -69,8 +69,8 @@ def run_picture(town: Town, task: Task) -> Outcome:
         )
         # While its cells are locked.
         if earlier and (then_ms := earlier[0] + SAME_MOMENT_MS) != time_ms:
-            add_stretches(db, "pavement", task.device_id, [], (then_ms, then_ms))
-        store_survey(db, task.device_id, fix, survey)
+            add_stretches(db, "pavement", task.device_id, [], (then_ms, then_ms), task.id)
+        store_survey(db, task.device_id, task.id, fix, survey)
         return unused_crops
 
     for unused_crop in town.database.write(store):

@@ -36,13 +36,14 @@ def add_stretches(
     device_id: int,
     stretches: Sequence[Stretch],
     replace: tuple[int, int] | None = None,
+    picture: str | None = None,
 ) -> None:
     """With `replace`, these stand in for all that the device measured in that span of time.
 
     Without it, a stretch whose time is already covered is left out: a repeat adds nothing, and
     a phone's late batch does not undo the cloud's analysis.
     """
-    touched = segments.delete_span(db, layer, device_id, *replace) if replace else set()
+    touched = segments.delete_span(db, layer, device_id, *replace, picture) if replace else set()
     usable = [each for each in stretches if length_m(each.path) <= LONGEST_STRETCH_M]
     fresh = usable if replace else _not_yet_covered(db, layer, device_id, usable)
     network, rows = _network_near(db, layer, fresh), []
@@ -53,7 +54,7 @@ def add_stretches(
             network.add(new_id, path)
             metres[new_id] = length_m(path)
         shared = {"device_id": device_id, "layer": layer, "measured": stretch.values}
-        shared |= {"start_ms": stretch.start_ms, "end_ms": stretch.end_ms}
+        shared |= {"start_ms": stretch.start_ms, "end_ms": stretch.end_ms, "picture": picture}
         rows += [shared | {"segment_id": key, "metres": value} for key, value in metres.items()]
         touched.update(metres)
     segments.add_passes(db, rows)

@@ -62,16 +62,19 @@ def act_on_sites(
 def act_on_site(db: Connection, actor: str, site_id: int, action: Action) -> SiteFeature:
     if action.action != "note":
         news.mark_site(db, site_id)  # first: a refresh also locks the cell before its sites
-    row, now = sites.resolve(db, site_id, lock=True), now_ms()
+    row = sites.resolve(db, site_id, lock=True)
+    time_ms = to_ms(action.time) if action.time else now_ms()
     event, effect = _EFFECTS[action.action]
     values: dict[str, Any] = effect | _by_state(row, action.action)
     if "decision" in values:
-        values["decided_ms"] = to_ms(action.time) if action.time else now
+        values["decided_ms"] = time_ms
+    if values.get("decision") and row["decision"] == "repaired" and row["status"] != "repaired":
+        values["failed_repair_ms"] = row["decided_ms"]  # counts still start from it
     if values:
         sites.update(db, row["id"], **values)
     reason = action.reason and action.reason.replace("_", " ")
     note = ": ".join(filter(None, [reason, action.note])) or None
-    sites.add_history(db, row["id"], now, event, actor, note)
+    sites.add_history(db, row["id"], time_ms, event, actor, note)
     return site_feature({**row, **values})
 
 

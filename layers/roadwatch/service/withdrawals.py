@@ -64,7 +64,7 @@ def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> None:
         files += evidence.delete_analysis(db, each)
         if kind == "picture":
             taken_ms = (each.start_ms + each.end_ms) // 2
-            add_stretches(db, "pavement", each.device_id, [], (taken_ms, taken_ms))
+            add_stretches(db, "pavement", each.device_id, [], (taken_ms, taken_ms), job_id)
         else:
             add_stretches(db, "roughness", each.device_id, [], (each.start_ms, each.end_ms))
     jobs.delete(db, [job_id])

@@ -45,7 +45,8 @@ _NEAR = (
     select(
         *sites.c[
             "id", "cell", "lat", "lon", "heading_deg", "status", "work", "decision", "decided_ms",
-            "withdrawn", "probability", "type_1", "first_seen_ms", "measured_depth_cm",
+            "withdrawn", "probability", "type_1", "failed_repair_ms", "first_seen_ms",
+            "measured_depth_cm",
         ]
     )
     .where(
@@ -100,10 +101,11 @@ def update_sites(db: Connection, changes: Mapping[int, Mapping[str, Any]]) -> No
         db.execute(_UPDATE_SITE, rows)
 
 
-def add_history(db: Connection, entries: Sequence[tuple[int, str, str | None]]) -> None:
-    common = {"time_ms": now_ms(), "actor": ACTOR}
+def add_history(db: Connection, entries: Sequence[tuple[int, str, str | None, int | None]]) -> None:
+    now = now_ms()
     rows = [
-        {"site_id": id_, "event": event, "note": note, **common} for id_, event, note in entries
+        {"site_id": id_, "event": event, "note": note, "time_ms": time_ms or now, "actor": ACTOR}
+        for id_, event, note, time_ms in entries
     ]
     if rows:
         db.execute(_ADD_HISTORY, rows)

@@ -66,15 +66,21 @@ def delete_batches(db: Connection, batches: Sequence[tuple[int, Packed]]) -> int
     changed: set[int] = set()
     deleted = 0
     for device, batch in batches:
-        for digests in in_batches([row[0] for row in batch.reports]):
-            same = (reports.c.device_id == device, reports.c.digest.in_(digests))
-            changed |= news.cells_of_reports(db, *same)
-            deleted += db.execute(reports.delete().where(*same)).rowcount
+        deleted += delete_reports(db, device, [row[0] for row in batch.reports])
         changed.update(piece[0] for piece in batch.pieces)
         changed.update(_cells_of_sites(db, {row[0] for row in batch.warnings}))
     deleted += delete_rows(db, track_pieces, _pieces(batches))
     delete_rows(db, warnings, _warned(batches))
     news.mark_cells(db, changed)
+    return deleted
+
+
+def delete_reports(db: Connection, device_id: int, digests: Sequence[int]) -> int:
+    deleted = 0
+    for some in in_batches(digests):
+        same = (reports.c.device_id == device_id, reports.c.digest.in_(some))
+        news.mark_cells(db, news.cells_of_reports(db, *same))
+        deleted += db.execute(reports.delete().where(*same)).rowcount
     return deleted
 
 

@@ -56,7 +56,7 @@ def pack(batch: Batch, upload: int = 0) -> Packed:
         )  # fmt: skip
         details = _details(report) if detailed else ()
         if report.id is not None:
-            key = digest(f"{upload} id {report.id}")
+            key = digest_of_id(report.id, upload)
         else:
             # Identical reports in one batch are all kept; the same batch again adds none.
             content = f"{upload} {trip} {time_ms} {facts} {getattr(report, 'case', None)}"
@@ -123,6 +123,10 @@ def _insert_alike(db: Connection, table: Table, rows: list[Row]) -> int:
 def digest(text: str) -> int:
     """63 bits: a device would need billions of reports before two were likely to collide."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
+
+
+def digest_of_id(report_id: str | None, upload: int = 0) -> int:
+    return digest(f"{upload} id {report_id}")
 
 
 @cache

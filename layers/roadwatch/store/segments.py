@@ -82,11 +82,14 @@ def spans_driven(
     return [(start, end) for start, end in rows]
 
 
-def delete_span(db: Connection, layer: str, device_id: int, start_ms: int, end_ms: int) -> set[int]:
-    """Delete the device's passes whose middles fall in the span. Gives their segments."""
+def delete_span(
+    db: Connection, layer: str, device_id: int, start_ms: int, end_ms: int, picture: str | None
+) -> set[int]:
+    """Delete the device's passes whose middles fall in the span, but for other pictures'."""
     doubled_middle = _pass.start_ms + _pass.end_ms
     inside = doubled_middle.between(2 * start_ms, 2 * end_ms)
-    return _delete(db, and_(_overlapping(layer, device_id, start_ms, end_ms), inside))
+    own = _pass.picture.is_(None) | (_pass.picture == picture)
+    return _delete(db, and_(_overlapping(layer, device_id, start_ms, end_ms), inside, own))
 
 
 def delete_pass(db: Connection, layer: str, device_id: int, start_ms: int, end_ms: int) -> set[int]:
@@ -100,6 +103,7 @@ def delete_device(db: Connection, device_id: int) -> set[int]:
 
 
 def _delete(db: Connection, condition: Any) -> set[int]:
+    """Gives the segments that those passes lay on."""
     touched = set(db.scalars(select(_pass.segment_id).where(condition)))
     db.execute(segment_passes.delete().where(condition))
     return touched

@@ -54,7 +54,7 @@ def with_factors(db: Connection, ids: Sequence[int]) -> list[RowMapping]:
 
 
 def repairs(db: Connection, wanted: SiteFilter, since_ms: int) -> list[Repair]:
-    """The sites whose latest repair was recorded since then, unless an operator took it back."""
+    """The sites whose latest repair was made since then, unless an operator took it back."""
     entry, later = site_history.c, site_history.alias().c
     latest = (
         select(entry.site_id, func.max(entry.time_ms).label("ms"), func.max(entry.id).label("id"))

@@ -43,7 +43,10 @@ def read_reports(
     for place, kind, content in read_records(path, options.columns, progress):
         try:
             if kind == "row":
-                yield reader.read(content)
+                yield (listed := reader.read(content))
+                if listed.state == "void":
+                    status = str(content["status"]).strip()
+                    yield Refusal(place, f"status: {status!r} tells of neither damage nor a repair")
             elif kind == "batch":
                 yield Posted(place, _device(content) or options.device, check_batch(content))
             else:

@@ -1,11 +1,11 @@
 """Turns one row of a list, spelled as people spell it, into a report."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
 
@@ -27,15 +27,21 @@ _SEVERITIES = {"low": 2, "minor": 2, "medium": 3, "moderate": 3, "high": 4, "sev
 _POTHOLE = re.compile(r"pot[ _-]?hole", re.IGNORECASE)
 _POINT = re.compile(r"point\s*z?\s*\(\s*(\S+)\s+([^\s)]+)[^)]*\)", re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?:\d\d")
-_OPEN = re.compile(r"open|re-?open|not |unresolved|incomplete", re.IGNORECASE)
-_CLOSED = re.compile(r"closed|complete|resolved|repaired|fixed|done|archived", re.IGNORECASE)
-_VOID = re.compile(r"cancel|duplicate|rejected", re.IGNORECASE)
+_DONE = r"(closed|completed?|resolved|repaired|fixed|done|archived)\b"
+_CLOSED, _STARTS_CLOSED = re.compile(rf"(?<![a-z]){_DONE}"), re.compile(_DONE)
+_OPEN = re.compile(r"open|re-?open|incomplete|un(resolved|repaired|fixed)")
+_NOT_YET = re.compile(r"\b(not|be|being|needs?|partial|partially|inspection|pending|awaiting)\b")
+_REOPENED = re.compile(r"re-?open")
+_VOID = re.compile(r"cancel|duplicate|rejected")
+
+State = Literal["open", "reopened", "closed", "void"]
 
 
 class Listed(NamedTuple):
     device: str | None
     trip: str | None
     report: DetailedReport
+    state: State
 
 
 def time_texts(row: Row) -> Iterator[str]:
@@ -52,6 +58,7 @@ class RowReader:
         self._options, self._day_first = options, day_first
         self._zone = parse_zone(options.timezone) if options.timezone else None
         self._alike = Counter[int]()
+        self._places: dict[str, dict[str, int]] = defaultdict(dict)
         self._defaults = options.model_dump(
             include={"type", "confidence", "source", "accuracy_m"}, exclude_none=True
         )
@@ -66,13 +73,19 @@ class RowReader:
         values = self._defaults | stated
         if "case" in values:
             values.setdefault("source", "person")
-        if _is_closed(row):
+        if (state := _state_of(row)) == "closed":
             values["closed"] = self._closing(row, values.get("time"))
             values.setdefault("time", values["closed"])
         device, trip = _text(row, "device") or self._options.device, _text(row, "trip")
-        values["id"] = self._identity(stated, _text(row, "id"), device, trip)
+        own = _text(row, "id")
+        # A sheet's ids may be mere row numbers, which the next sheet uses again.
+        if own and device and "case" not in stated and ("device" in row or not own.isdecimal()):
+            values["id"] = own
+        else:
+            content = self._identity(stated, own, device, trip).encode(errors="replace")
+            values["id"] = blake2b(content, digest_size=12).hexdigest()
         try:
-            return Listed(device, trip, DetailedReport.model_validate(values))
+            return Listed(device, trip, DetailedReport.model_validate(values), state)
         except ValidationError as error:
             raise BadInput(describe(error.errors()[0])) from None
 
@@ -93,21 +106,21 @@ class RowReader:
 
     def _identity(self, stated: Row, own: str | None, device: str | None, trip: str | None) -> str:
         """The same when the file comes again, even re-sorted, extended or with other options."""
-        if own is not None and device is not None and "case" not in stated:
-            return own
-        # Lists that name no device share one, and two of them may both number their rows from 1.
-        place = f"{stated['lat']} {stated['lon']}"
+        lat, lon = stated["lat"], stated["lon"]
+        place = f"{lat} {lon}"
         if "case" in stated:
-            content = f"case {stated['case']} {place}"
-        else:
-            moment = stated.get("time") or self._defaults.get("time")
-            kind = canonical_type(stated.get("type", self._options.type))
-            content = f"{own} {place} {kind} {moment and to_ms(moment)}"
-            if own is None:
-                content += f" {trip} {stated.get('confidence')} {device}"
-                self._alike[code := hash(content)] += 1
-                content += f" {self._alike[code]}"
-        return blake2b(content.encode(errors="replace"), digest_size=12).hexdigest()
+            # A pin may be corrected or rounded, and a list from elsewhere may use the same number.
+            case = f"case {stated['case']} {round(lat or 0, 2)} {round(lon or 0, 2)}"
+            places = self._places[case]
+            return f"{case} {places.setdefault(place, len(places))}"
+        moment = stated.get("time") or self._defaults.get("time")
+        kind = canonical_type(stated.get("type", self._options.type))
+        content = f"{own} {place} {kind} {moment and to_ms(moment)}"
+        if own is None:
+            content += f" {trip} {stated.get('confidence')} {device}"
+            self._alike[code := hash(content)] += 1
+            content += f" {self._alike[code]}"
+        return content
 
 
 def _position(row: Row) -> Row:
@@ -157,13 +170,15 @@ def _when(row: Row) -> Any:
     return row.get("date") if time is None else time
 
 
-def _is_closed(row: Row) -> bool:
-    status = _text(row, "status") or ""
+def _state_of(row: Row) -> State:
+    status = (_text(row, "status") or "").lower().replace("_", " ")
     if _OPEN.match(status):  # a reopened case keeps its old closing date
-        return False
+        return "reopened" if _REOPENED.match(status) or "closed" in row else "open"
     if _VOID.search(status):
-        raise BadInput(f"status: {status!r} tells of neither damage nor a repair")
-    return "closed" in row or bool(_CLOSED.search(status))
+        return "void"
+    if _NOT_YET.search(status) and not _STARTS_CLOSED.match(status):
+        return "open"
+    return "closed" if "closed" in row or _CLOSED.search(status) else "open"
 
 
 def _text(row: Row, field: str) -> str | None:

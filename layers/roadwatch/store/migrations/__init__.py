@@ -13,7 +13,7 @@ from sqlalchemy import Connection, inspect
 from roadwatch.errors import Conflict, Unavailable
 from roadwatch.store.database import Database
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 def migrate(database: Database) -> None:

@@ -31,6 +31,7 @@ segment_passes = table(
     Column("layer", String(16), nullable=False),
     Column("metres", Double, nullable=False),  # of the stretch that lay along this segment
     Column("measured", JSON, nullable=False),
+    Column("picture", String(32)),  # the job that measured it: several may share one time
     Index(None, "device_id", "layer", "start_ms"),
 )
 

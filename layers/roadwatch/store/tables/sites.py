@@ -45,6 +45,7 @@ sites = table(
     # The status that an operator last set, and when. Fusion works around it.
     Column("decision", String(16)),
     Column("decided_ms", BigInteger),
+    Column("failed_repair_ms", BigInteger),  # of one that a later decision has taken the place of
     Index(None, "cell"),
     Index(None, "quad", "id"),
     Index(None, "merged_into"),
