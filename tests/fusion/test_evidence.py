@@ -210,8 +210,9 @@ def test_wheels_that_never_felt_a_crack_do_not_show_it_repaired(office):
 
 
 def test_one_surveys_own_reports_are_not_held_against_it(office):
+    bare = {"speed_mps": None, "peak_accel_mps2": None}
     for number in range(20):
         street = Street(moved(*office.street.middle, 0, 200 * number), half_m=500)
-        trip = street.trip(number / 500, felt=range(-500, 500, 100), track=False)
+        trip = street.trip(number / 500, felt=range(-500, 500, 100), track=False, **bare)
         office.send("van", trip)
     assert len(office.fuse("candidate")) == 200

@@ -234,3 +234,13 @@ def test_a_repair_is_dated_when_it_was_made(office, cli, tmp_path):
     assert repairs() == [to_ms(on_day(0))]
     act(office, site, "repair", time=on_day(5))
     assert repairs() == [to_ms(on_day(5))]
+
+
+def test_a_later_repair_is_not_dated_at_an_old_cases_closing(office, cli, tmp_path):
+    import_case(office, cli, tmp_path / "cases.csv", closed="2013-12-13")
+    office.drive(range(6), felt=[0])
+    office.fuse()
+    office.drive(range(6, 60))
+    assert state(office) == ("repaired", None)
+    with office.town.database.reading() as db:
+        assert len(work_list.repairs(db, SiteFilter(), to_ms(on_day(6)))) == 1

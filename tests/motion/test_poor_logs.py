@@ -51,7 +51,7 @@ def test_fixes_too_far_apart_are_named_as_the_cause(analyze):
 
 def test_a_gyroscope_in_degrees_is_named_as_a_cause(analyze):
     found = analyze(DRIVE | {"gx": DRIVE["gx"] + 3})
-    assert "rad/s" in found.notes[0] and not found.heard_s.size
+    assert "rad/s" in found.notes[0] and not found.events
 
 
 def test_times_that_have_lost_their_seconds_are_refused(analyze):

@@ -133,7 +133,7 @@ def test_a_status_says_whether_a_case_is_closed(load):
     ("statuses", "closed"),
     [
         ("To be repaired/Unrepaired/Work not completed/Inspection complete/Abandoned", False),
-        ("Auto-closed/WORK_COMPLETED/Closed - not our road/Problem fixed", True),
+        ("Auto-closed/WORK_COMPLETED/Case closed - not our road/Problem fixed", True),
     ],
 )
 def test_a_word_for_done_closes_a_case_only_where_it_means_that(load, statuses, closed):
@@ -156,18 +156,19 @@ def test_a_newer_list_reopens_cancels_and_moves_cases_and_keeps_one_of_each(load
     assert load(content, *CASE_OPTIONS, "--time", "2026-01-01").counts == (0, 5, 1)
 
 
-def test_cases_stored_under_schema_0002_are_still_known(load, town):
-    load(CASES, *CASE_OPTIONS)
-    with town.database.writing() as db:
-        db.exec_driver_sql("UPDATE reports SET digest = digest - 1")
-        db.exec_driver_sql("UPDATE alembic_version SET version_num = '0002'")
-    assert load(CASES, *CASE_OPTIONS).counts == (0, 2, 1)
+def test_a_case_is_known_by_its_number_and_opening_and_an_older_list_undoes_no_closing(load):
+    for row in ("01-05,Open,29.7", "03-01,Open,29.704", "01-05,Closed,29.8", "01-05,Open,29.7"):
+        load(f"case,created,status,lat,lon\n1,2026-{row},-95.3\n", *CASE_OPTIONS)
+    assert [(lat, bool(ms)) for _, lat, ms in stored(*CASE_FACTS)] == [
+        (29.704, False),
+        (29.8, True),
+    ]
 
 
 def test_a_stray_quote_is_named_and_a_note_may_still_have_lines(load):
     ran = load('lat,lon,note\n52.1,4.3,"12 inch\n52.2,4.3,x\n52.3,4.3,y\n', *CASE_OPTIONS)
     assert ran.status == 1 and "line 2: a quote" in ran.err
-    whole = load('lat,lon,note\n52.1,4.3,"deep\nwide, wet, old"\n52.2,4.3,x\n', *CASE_OPTIONS)
+    whole = load('lat,lon,note\n52.1,4.3,"deep\nwide, wet, 0.5 m"\n52.2,4.3,x\n', *CASE_OPTIONS)
     assert whole.counts == (2, 0, 0)
 
 
@@ -194,6 +195,15 @@ def test_rows_that_are_alike_are_all_kept_and_only_once(load, monkeypatch):
 def test_two_lists_that_both_count_from_1_do_not_hide_each_other(load, options):
     for lat in (52.1, 52.2):
         assert load(lines(HOLE | {"id": 1, "lat": lat}), *options).counts == (1, 0, 0)
+
+
+def test_a_devices_id_is_stored_once_and_an_undo_spares_a_far_namesake(load):
+    near, far = (lines(HOLE | {"id": 1, "lat": lat}) for lat in (52.10001, 53))
+    load(lines(HOLE | {"id": 1}), "--device", "van")
+    assert load(near, "--device", "van").counts == (0, 1, 0)
+    load(far, "--device", "van")
+    assert load(far, "--device", "van", "--undo").status == 0
+    assert stored("lat") == [(52.1,)]
 
 
 def test_a_sensor_s_rows_are_one_witness_and_people_s_are_many(load):

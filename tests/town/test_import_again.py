@@ -234,7 +234,10 @@ def test_a_recording_with_a_corrected_track_replaces_itself(cli, tmp_path):
 def test_time_with_a_handled_phone_is_no_evidence_of_sound_road(cli, town, tmp_path):
     columns = drive(60, (), hz=50)
     columns["gx"] = 3.0 * (abs(columns["time"] - START_S - 30) < 10)
-    assert "left out" in cli("import", write_csv(tmp_path / "log.csv", columns)).out
+    knock = {"lat": LAT, "lon": 8.5, "type": "pothole", "confidence": 0.9, "source": "motion"}
+    (own := tmp_path / "own.jsonl").write_text(json.dumps(knock | {"time": START_S + 30}))
+    ran = cli("import", own, write_csv(tmp_path / "log.csv", columns))
+    assert "1 stored" in ran.out and "left out" in ran.out and not exported(cli, "reports")
     with town.database.reading() as db:
         pieces = db.execute(select(track_pieces.c.start_ms, track_pieces.c.points)).all()
     covered = [[time_s - START_S for time_s, _, _ in points_of(*piece)] for piece in pieces]

@@ -14,6 +14,7 @@ SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 100
 MAX_HEADER_CHARS = 65_536
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+_DECIMAL = re.compile(r" ?-?\d+[.,]\d+")
 
 
 @dataclass
@@ -51,9 +52,10 @@ class Table:
 
     def _holds_a_row(self, cell: str) -> bool:
         """A stray quote makes one cell of the lines that follow it."""
+        inner = (line.split(self.separator) for line in cell.splitlines()[1:])
         return any(
-            line.count(self.separator) == len(self.keys) - 1 and re.search(r"\d[.,]\d", line)
-            for line in cell.splitlines()[1:]
+            len(cells) == len(self.keys) and sum(map(bool, map(_DECIMAL.fullmatch, cells))) > 1
+            for cells in inner
         )
 
 

@@ -57,7 +57,10 @@ def find_sources(paths: Sequence[Path], gpx: Path | None = None) -> list[Source]
         gpx = tracks[0]
     sources = [Source(file, _kind(file), track or gpx) for file, track in own.items()]
     # Positions that place a drive are no list of reports.
-    placing = {gpx, *(track_beside(source.path) for source in sources if source.kind == "video")}
+    placing = {
+        gpx,
+        *(one.track or track_beside(one.path) for one in sources if one.kind == "video"),
+    }
     sources = [one for one in sources if one.kind != "reports" or one.path not in placing]
     if any(source.kind in ("video", "recording") for source in sources):
         return sources

@@ -66,8 +66,8 @@ def read_frames(
                 yield _picture(frame, str(path), elapsed_s, side)
         if first_s is None:
             raise BadInput(f"{path}: the video is cut off or damaged: no frame can be read")
-        # Matroska states no length for a stream, only where the whole file ends.
-        stated_s = (container.duration or 0) / 1e6 - first_s
+        # Matroska states no length for a stream, only where its longest one ends.
+        stated_s = (container.duration or 0) / 1e6 - first_s if len(container.streams) == 1 else 0
         stated_s = stream.duration * stream.time_base if stream.duration else stated_s
         if stated_s > elapsed_s + CUT_OFF_S:
             raise BadInput(f"{path}: the video is cut off after {elapsed_s:.1f} s")

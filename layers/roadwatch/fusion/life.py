@@ -67,7 +67,8 @@ def change_for(finding: Finding) -> Change:
     }
     # A list may tell of repairs that were made years ago.
     dates = {"found": finding.facts.get("first_seen_ms"), "repaired": finding.closed_ms}
-    dates = dates if finding.closed_ms and status == "repaired" else {}
+    if status != "repaired" or finding.facts.get("last_seen_ms", 0) > (finding.closed_ms or -1):
+        dates = {}
     dated = [(event, note, dates.get(event)) for event, note in history]
     return Change(None if site is None else site.id, values, dated)
 

@@ -50,6 +50,7 @@ class Sightings(Columns):
     tracked: Flags  # the device's track shows it moving at the time
     stuck: Flags  # its fix stood still, or is to the last digit one that it has sent before
     parked: Flags  # a jolt while the fix stood still: a slammed door, or a receiver that froze
+    surveyed: Flags  # a photo or a row of a survey: no jolt, and no phone known to be driving
     guessed_range: Flags
     jolt_mps2: Floats
     false_per_m: Floats  # false alarms of its kind, on one pass by its device
@@ -120,6 +121,7 @@ def _aimed(evidence: Evidence, steps: Steps, rates: Rates) -> Sightings:
         tracked=tracked,
         stuck=~reports.listed & (still | _repeated(reports, ~tracked)),
         parked=still & (source == MOTION),
+        surveyed=(speed_mps == 0) & np.isnan(reports.peak_accel_mps2),
         guessed_range=guessed_range,
         jolt_mps2=np.where(source == MOTION, reports.peak_accel_mps2, np.nan),
         false_per_m=np.zeros(len(reports)),

@@ -46,14 +46,14 @@ class Analysis:
     model: str
     notes: list[str]
     envelope: Floats  # [3, frames]: elapsed seconds, and the lowest and highest vertical m/s2
-    heard_s: Floats  # [spans, 2], on the recording's clock: all but gaps and handling
+    handled_s: Floats  # [spans, 2], on the recording's clock: driving that the model left out
 
     def as_json(self) -> dict[str, Any]:
         document = vars(self) | {
             "events": [vars(event) for event in self.events],
             "roughness": [vars(stretch) for stretch in self.roughness],
         }
-        del document["envelope"], document["heard_s"]
+        del document["envelope"], document["handled_s"]
         return document
 
 
@@ -73,16 +73,16 @@ def analyze_recording(
         raise BadInput(_why_unusable(recording))
     model = model or model_path(MODEL_FILE)
     session = open_motion_model(model)
-    events, roughness, envelopes, speeds, heard = [], [], [], [], []
+    events, roughness, envelopes, speeds, handled = [], [], [], [], []
     for run in runs:
         found, iri, extremes = _run_model(session, recording, run)
         times_s = run.times_s(0, run.length, FRAME)
         speeds.append(recording.track.speed_at(times_s))
-        heard.append(_spans_of(run, ~((iri < 0) & (speeds[-1] > DRIVING_MPS))))
+        handled.append(_spans_of(run, (iri < 0) & (speeds[-1] > DRIVING_MPS)))
         events += _events(recording, run, found)
         roughness += stretches(recording, times_s, speeds[-1], iri * iri_scale)
         envelopes.append(np.vstack([times_s - recording.accel.time_s[0], extremes]))
-    speed_mps, heard_s = np.concatenate(speeds), np.concatenate(heard)
+    speed_mps, handled_s = np.concatenate(speeds), np.concatenate(handled)
     duration_s = float(recording.accel.time_s[-1] - recording.accel.time_s[0])
     distance_m = round(float(np.nansum(speed_mps)) * FRAME / GRID_HZ, 1)
     return Analysis(
@@ -91,9 +91,9 @@ def analyze_recording(
         round(duration_s, 2),
         distance_m if np.isfinite(speed_mps).any() else None,
         model_version(model),
-        [*recording.notes, *_shortcomings(recording, duration_s, speed_mps, heard_s)],
+        [*recording.notes, *_shortcomings(recording, duration_s, speed_mps, handled_s)],
         np.hstack(envelopes),
-        heard_s,
+        handled_s,
     )
 
 
@@ -146,15 +146,15 @@ def _why_unusable(recording: Recording) -> str:
 
 
 def _shortcomings(
-    recording: Recording, duration_s: float, speed_mps: Floats, heard_s: Floats
+    recording: Recording, duration_s: float, speed_mps: Floats, handled_s: Floats
 ) -> list[str]:
     notes = [recording.undated] if recording.undated else []
     sampled_s, track = len(speed_mps) * FRAME / GRID_HZ, recording.track
     if (lost_s := duration_s - sampled_s) > stream.MAX_GAP_S:
         notes.append(f"{lost_s:.0f} s of {duration_s:.0f} s are gaps, or sampled too slowly")
-    if (handled_s := sampled_s - np.diff(heard_s).sum()) > 0.1 * sampled_s:
+    if (left_out_s := np.diff(handled_s).sum()) > 0.1 * sampled_s:
         notes.append(
-            f"{handled_s:.0f} s of driving are left out, since the phone turned or shook as no "
+            f"{left_out_s:.0f} s of driving are left out, since the phone turned or shook as no "
             "vehicle does: it was loose or in a hand, or its gyroscope is not in rad/s"
         )
     if not track.has_positions and np.isnan(speed_mps).all():

@@ -14,10 +14,11 @@ from roadwatch.formats.text_files import Progress
 from roadwatch.reports import Batch
 from roadwatch.segments import Stretch
 from roadwatch.service.access import Caller
+from roadwatch.service.earlier_lists import Cases, part_reused_ids
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import DEFAULT_DEVICE, JobRequest, submit_file
 from roadwatch.service.segments import add_stretches, remove_stretches
-from roadwatch.store import access, cases, evidence
+from roadwatch.store import access, evidence, listed
 from roadwatch.store.database import Connection
 from roadwatch.store.evidence_rows import Packed, pack
 from roadwatch.town import Town
@@ -87,7 +88,7 @@ class _Loader:
         self._batches: list[tuple[Witness, Packed]] = []
         self._lists: dict[tuple[Witness, str | None], Batch] = {}
         self._roughness: list[tuple[Witness, list[Stretch]]] = []
-        self._cases: dict[Witness, list[cases.Update]] = {}
+        self._cases: dict[Witness, Cases] = {}
         self._items = 0
 
     def add(self, item: Listed | Posted | Refusal) -> None:
@@ -107,14 +108,21 @@ class _Loader:
 
     def _add_row(self, row: Listed) -> None:
         witness = _witness(row)
-        if row.report.case is not None:
-            news = cases.Update(row.report, row.state == "reopened", row.state == "void")
-            self._cases.setdefault(witness, []).append(news)
-        if (witness, row.trip) not in self._lists:
-            self._lists[witness, row.trip] = Batch(trip=row.trip)
+        batch = self._lists.get((witness, row.trip))
+        if batch is None:
+            batch = self._lists[witness, row.trip] = Batch(trip=row.trip)
+        is_new = row.report.case is None or self._undo or self._cases_of(witness).take(row)
         if row.state != "void":
-            self._lists[witness, row.trip].reports.append(row.report)
+            batch.reports += [row.report] * is_new
+            self._done.duplicates += not is_new
         self._items += 1
+
+    def _cases_of(self, witness: Witness) -> Cases:
+        if witness not in self._cases:
+            with self._town.database.reading() as db:
+                device_id = access.find_device_id(db, witness[0])
+                self._cases[witness] = Cases(listed.cases_of(db, device_id) if device_id else [])
+        return self._cases[witness]
 
     def _add_batch(self, posted: Posted) -> None:
         checked, batch = posted.checked, posted.checked.batch
@@ -144,7 +152,11 @@ class _Loader:
         self._reasons[kind].count += 1
 
     def _commit(self) -> None:
-        self._batches += [(witness, pack(rows)) for (witness, _), rows in self._lists.items()]
+        with self._town.database.reading() as db:
+            for (witness, _), rows in self._lists.items():
+                if device_id := access.find_device_id(db, witness[0]):
+                    part_reused_ids(db, device_id, rows.reports)
+                self._batches.append((witness, pack(rows)))
         if not self._batches:
             return
         if self._undo:
@@ -153,14 +165,16 @@ class _Loader:
             self._device_ids, counts = self._town.database.write(self._store)
             self._done.stored += counts.accepted
             self._done.duplicates += counts.duplicates
-        self._batches, self._lists, self._roughness, self._cases, self._items = [], {}, [], {}, 0
+        self._batches, self._lists, self._roughness, self._items = [], {}, [], 0
+        for cases in self._cases.values():
+            cases.outdated.clear()
 
     def _store(self, db: Connection) -> tuple[dict[Witness, int], evidence.Stored]:
         ids = dict(self._device_ids)  # a copy, since the transaction may be rolled back
         for witness in sorted({witness for witness, _ in self._batches} - ids.keys()):
             ids[witness] = access.device_id_for_import(db, *witness)
-        for witness, updates in self._cases.items():
-            cases.drop_outdated(db, ids[witness], updates)
+        for witness, cases in self._cases.items():
+            evidence.delete_reports(db, ids[witness], cases.outdated)
         stored = evidence.add_batches(db, [(ids[who], batch) for who, batch in self._batches])
         for witness, stretches in self._roughness:
             add_stretches(db, "roughness", ids[witness], stretches)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
+from itertools import batched
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from roadwatch.errors import BadInput
 from roadwatch.formats.recordings.options import RecordingOptions
 from roadwatch.formats.recordings.read import read_recording
 from roadwatch.models import model_path, model_version
+from roadwatch.motion import stream
 from roadwatch.motion.analysis import MODEL_FILE, Analysis, analyze_recording, open_motion_model
 from roadwatch.motion.recording import Recording
 from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
@@ -39,7 +41,7 @@ def run_recording(town: Town, task: Task) -> Outcome:
     recording = read_recording(task.upload, options, name=task.name)
     analysis = analyze_recording(recording)
     _require_place_and_time(recording)
-    spans = list(_spans(analysis, options))
+    spans = list(_spans(recording, analysis, options))
     batches = _batches(recording, analysis, spans)
     stretches = [] if options.check else list(_stretches(analysis))
 
@@ -95,17 +97,29 @@ def _require_place_and_time(recording: Recording) -> None:
         raise BadInput(IN_THE_FUTURE)
 
 
-def _spans(analysis: Analysis, options: RecordingOptions) -> Iterator[Span]:
+def _spans(recording: Recording, analysis: Analysis, options: RecordingOptions) -> Iterator[Span]:
     """When the phone was listening. In a gap, its track is no evidence of a sound road."""
-    spans: list[Span] = []
-    for start_ms, end_ms in (1000 * analysis.heard_s).round().astype(int).tolist():
-        if spans and start_ms - spans[-1][1] <= BRIDGED_MS:
-            start_ms = spans.pop()[0]
-        spans.append((start_ms, end_ms))
+    edges_ms: list[int] = []
+    for run in stream.runs(recording):
+        start_ms = round(run.start_s * 1000)
+        if edges_ms and start_ms - edges_ms[-1] <= BRIDGED_MS:
+            edges_ms.pop()
+        else:
+            edges_ms.append(start_ms)
+        edges_ms.append(start_ms + run.length * 1000 // stream.GRID_HZ)
+    # Nor is it while the phone is handled, so that time becomes a span of its own.
+    for start_ms, end_ms in _handled(analysis):
+        edges_ms += [start_ms, start_ms + 1, end_ms - 1, end_ms]
+    spans = list(batched(sorted(edges_ms), 2, strict=True))
     first_ms, last_ms = map(to_ms, options.check) if options.check else (0, 2**63)
     for start_ms, end_ms in spans:
         if start_ms <= last_ms and end_ms >= first_ms:
             yield max(start_ms, first_ms), min(end_ms, last_ms)
+
+
+def _handled(analysis: Analysis) -> list[Span]:
+    spans = (1000 * analysis.handled_s).round().astype(int).tolist()
+    return [(start_ms, end_ms) for start_ms, end_ms in spans if end_ms - start_ms > BRIDGED_MS]
 
 
 def _batches(recording: Recording, analysis: Analysis, spans: list[Span]) -> list[Batch]:
@@ -123,6 +137,10 @@ def _batches(recording: Recording, analysis: Analysis, spans: list[Span]) -> lis
             batch_at(report.time).reports.append(report)
     for fix in recording.track.fixes():
         batch_at(fix["time"]).track.append(fix)
+    handled = _handled(analysis)
+    for batch, (first_ms, last_ms) in zip(batches, spans, strict=True):
+        if any(start_ms <= first_ms and last_ms <= end_ms for start_ms, end_ms in handled):
+            batch.track.clear()
     return batches
 
 

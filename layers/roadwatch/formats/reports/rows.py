@@ -1,7 +1,7 @@
 """Turns one row of a list, spelled as people spell it, into a report."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from hashlib import blake2b
@@ -27,8 +27,7 @@ _SEVERITIES = {"low": 2, "minor": 2, "medium": 3, "moderate": 3, "high": 4, "sev
 _POTHOLE = re.compile(r"pot[ _-]?hole", re.IGNORECASE)
 _POINT = re.compile(r"point\s*z?\s*\(\s*(\S+)\s+([^\s)]+)[^)]*\)", re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?:\d\d")
-_DONE = r"(closed|completed?|resolved|repaired|fixed|done|archived)\b"
-_CLOSED, _STARTS_CLOSED = re.compile(rf"(?<![a-z]){_DONE}"), re.compile(_DONE)
+_CLOSED = re.compile(r"\b(closed|completed?|resolved|repaired|fixed|done|archived)\b")
 _OPEN = re.compile(r"open|re-?open|incomplete|un(resolved|repaired|fixed)")
 _NOT_YET = re.compile(r"\b(not|be|being|needs?|partial|partially|inspection|pending|awaiting)\b")
 _REOPENED = re.compile(r"re-?open")
@@ -42,6 +41,7 @@ class Listed(NamedTuple):
     trip: str | None
     report: DetailedReport
     state: State
+    dated: bool  # by the row itself
 
 
 def time_texts(row: Row) -> Iterator[str]:
@@ -58,7 +58,6 @@ class RowReader:
         self._options, self._day_first = options, day_first
         self._zone = parse_zone(options.timezone) if options.timezone else None
         self._alike = Counter[int]()
-        self._places: dict[str, dict[str, int]] = defaultdict(dict)
         self._defaults = options.model_dump(
             include={"type", "confidence", "source", "accuracy_m"}, exclude_none=True
         )
@@ -77,15 +76,11 @@ class RowReader:
             values["closed"] = self._closing(row, values.get("time"))
             values.setdefault("time", values["closed"])
         device, trip = _text(row, "device") or self._options.device, _text(row, "trip")
-        own = _text(row, "id")
-        # A sheet's ids may be mere row numbers, which the next sheet uses again.
-        if own and device and "case" not in stated and ("device" in row or not own.isdecimal()):
-            values["id"] = own
-        else:
-            content = self._identity(stated, own, device, trip).encode(errors="replace")
-            values["id"] = blake2b(content, digest_size=12).hexdigest()
+        values["id"] = self._identity(stated, _text(row, "id"), device, trip)
         try:
-            return Listed(device, trip, DetailedReport.model_validate(values), state)
+            return Listed(
+                device, trip, DetailedReport.model_validate(values), state, "time" in stated
+            )
         except ValidationError as error:
             raise BadInput(describe(error.errors()[0])) from None
 
@@ -106,21 +101,21 @@ class RowReader:
 
     def _identity(self, stated: Row, own: str | None, device: str | None, trip: str | None) -> str:
         """The same when the file comes again, even re-sorted, extended or with other options."""
-        lat, lon = stated["lat"], stated["lon"]
-        place = f"{lat} {lon}"
+        if own is not None and device is not None and "case" not in stated:
+            return own
+        # Lists that name no device share one, and two of them may both number their rows from 1.
+        place = f"{stated['lat']} {stated['lon']}"
         if "case" in stated:
-            # A pin may be corrected or rounded, and a list from elsewhere may use the same number.
-            case = f"case {stated['case']} {round(lat or 0, 2)} {round(lon or 0, 2)}"
-            places = self._places[case]
-            return f"{case} {places.setdefault(place, len(places))}"
-        moment = stated.get("time") or self._defaults.get("time")
-        kind = canonical_type(stated.get("type", self._options.type))
-        content = f"{own} {place} {kind} {moment and to_ms(moment)}"
-        if own is None:
-            content += f" {trip} {stated.get('confidence')} {device}"
-            self._alike[code := hash(content)] += 1
-            content += f" {self._alike[code]}"
-        return content
+            content = f"case {stated['case']} {place}"
+        else:
+            moment = stated.get("time") or self._defaults.get("time")
+            kind = canonical_type(stated.get("type", self._options.type))
+            content = f"{own} {place} {kind} {moment and to_ms(moment)}"
+            if own is None:
+                content += f" {trip} {stated.get('confidence')} {device}"
+                self._alike[code := hash(content)] += 1
+                content += f" {self._alike[code]}"
+        return blake2b(content.encode(errors="replace"), digest_size=12).hexdigest()
 
 
 def _position(row: Row) -> Row:
@@ -176,9 +171,9 @@ def _state_of(row: Row) -> State:
         return "reopened" if _REOPENED.match(status) or "closed" in row else "open"
     if _VOID.search(status):
         return "void"
-    if _NOT_YET.search(status) and not _STARTS_CLOSED.match(status):
-        return "open"
-    return "closed" if "closed" in row or _CLOSED.search(status) else "open"
+    done = _CLOSED.search(status)
+    said_closed = done and not _NOT_YET.search(status[: done.start()])
+    return "closed" if said_closed or "closed" in row else "open"
 
 
 def _text(row: Row, field: str) -> str | None:

@@ -1,10 +1,7 @@
-"""A site's failed repair, the picture behind a pass, and 311 cases known by their number."""
-
-from collections import Counter
-from hashlib import blake2b
+"""When a site's failed repair was made, and which picture gave a pass over a segment."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Connection, String, inspect, text
+from sqlalchemy import BigInteger, Column, String, inspect
 
 revision = "0003"
 down_revision = "0002"
@@ -16,23 +13,3 @@ def upgrade() -> None:
         # MySQL keeps the columns that a run added before it was killed.
         if name not in {column["name"] for column in inspect(op.get_bind()).get_columns(table)}:
             op.add_column(table, Column(name, kind))
-    _rekey_cases(op.get_bind())
-
-
-def _rekey_cases(db: Connection) -> None:
-    """A case's digest took in its exact position, and now only its neighbourhood."""
-    cases = text(
-        "SELECT device_id, digest, case_number, lat, lon FROM reports "
-        "WHERE case_number IS NOT NULL ORDER BY lat, lon"
-    )
-    before = Counter[tuple[int, str]]()
-    changes = []
-    for device_id, old, number, lat, lon in db.execute(cases).all():
-        case = f"case {number} {round(lat, 2)} {round(lon, 2)}"
-        own = blake2b(f"{case} {before[device_id, case]}".encode(), digest_size=12).hexdigest()
-        new = int.from_bytes(blake2b(f"0 id {own}".encode(), digest_size=8).digest()) >> 1
-        changes.append({"device_id": device_id, "old": old, "new": new})
-        before[device_id, case] += 1
-    if changes:
-        rekey = "UPDATE reports SET digest = :new WHERE device_id = :device_id AND digest = :old"
-        db.execute(text(rekey), changes)
