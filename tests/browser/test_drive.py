@@ -215,6 +215,11 @@ def test_each_trouble_is_said_in_plain_words(sqlite_town, open_phone):
     phone.tap("Join")
     phone.shows("Nothing waiting")
 
+    phone.page.on("dialog", lambda dialog: dialog.accept())
+    phone.page.get_by_role("button", name="Privacy").click()
+    phone.tap("Delete all that I have sent")
+    phone.shows(f"which it sent as {device['name']}")
+
 
 def test_refused_permissions_are_named(open_phone):
     phone = open_phone(replayed=False, permissions=[], service_workers="block")

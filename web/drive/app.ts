@@ -44,7 +44,11 @@ export async function join(invite: string): Promise<void> {
     if (settings.enrolment.value) {
       await asDevice("/v1/me").catch((error) => revoked.value || Promise.reject(error));
     }
-    if (!settings.enrolment.value || revoked.value) await enrol(invite);
+    const former = settings.enrolment.value?.device;
+    if (!former || revoked.value) {
+      await enrol(invite);
+      if (former) settings.formerDevices.value = [...settings.formerDevices.value, former];
+    }
     settings.pendingInvite.value = null;
     void reconnect();
   } catch (error) {

@@ -9,7 +9,7 @@ const WORDS = {
   ],
   fixLost: ["No GPS signal", "Warnings and reports are paused until it is back."],
   fixRough: [
-    "Your position is too rough",
+    "Your position is too rough for warnings",
     "Give the phone a view of the sky, and turn on precise location for this browser.",
   ],
   motionRefused: [

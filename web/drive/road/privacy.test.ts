@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { at, driven, towards } from "../testing";
-import { distanceM, parsePlace } from "./geo";
+import { distanceM, moved, parsePlace } from "./geo";
 import { beginsNewTrip, type Course, cloak, extended, randomShift } from "./privacy";
 import { squaresNear } from "./squares";
 import type { Fix } from "./track";
@@ -19,6 +19,14 @@ test("a long stop, a long silence or a jump ends a trip, and a red light does no
   expect(beginsNewTrip(course, later(301))).toBe(true);
   expect(beginsNewTrip(extended(course, later(290)), later(310))).toBe(true);
   expect(beginsNewTrip(course, { ...later(1), ...at(5000, 0) })).toBe(true);
+});
+
+test("a stray fix does not start a long stop afresh", () => {
+  const course = driven(towards(0, 100)).reduce<Course | null>(extended, null) as Course;
+  const stray = { ...moved(course.last, 60, 0), accuracyM: 65, timeS: course.last.timeS + 240 };
+  const back = { ...course.last, timeS: course.last.timeS + 245 };
+  const waiting = [{ ...course.last, ...stray }, back].reduce(extended, course);
+  expect(beginsNewTrip(waiting, { ...back, timeS: back.timeS + 60 })).toBe(true);
 });
 
 test("a place is read as map apps copy it", () => {

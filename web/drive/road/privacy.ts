@@ -56,7 +56,9 @@ export interface Course {
 
 export function extended(course: Course | null, fix: Fix): Course {
   if (!course) return { start: fix, rest: fix, last: fix };
-  const movedOn = distanceM(course.rest, fix) > STOP_RADIUS_M;
+  // Indoors, a fix strays by as much as its accuracy.
+  const strayM = course.rest.accuracyM + fix.accuracyM;
+  const movedOn = distanceM(course.rest, fix) > STOP_RADIUS_M + strayM;
   return { start: course.start, rest: movedOn ? fix : course.rest, last: fix };
 }
 

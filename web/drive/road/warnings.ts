@@ -22,7 +22,7 @@ export interface Warning {
 const LEAD_S = 6;
 const LEAST_LEAD_M = 25;
 const SLOWEST_MPS = 2; // below this a heading is noise
-const WORST_ACCURACY_M = 50;
+export const ROUGHEST_FIX_M = 50;
 // The corridor widens with distance, for bends and for the heading's own error.
 const HALF_WIDTH_M = 10;
 const WIDENING = 0.12;
@@ -35,7 +35,7 @@ export class Lookout {
   /** The hazards that the driver is closing on, nearest first. */
   see(fix: Fix, hazards: readonly Hazard[]): Warning[] {
     const { speedMps, headingDeg } = fix;
-    if (headingDeg === null || (speedMps ?? 0) < SLOWEST_MPS || fix.accuracyM > WORST_ACCURACY_M) {
+    if (headingDeg === null || (speedMps ?? 0) < SLOWEST_MPS || fix.accuracyM > ROUGHEST_FIX_M) {
       return [];
     }
     const leadM = Math.max(LEAST_LEAD_M, LEAD_S * (speedMps ?? 0));

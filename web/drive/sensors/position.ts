@@ -1,5 +1,6 @@
 import { notify } from "../notices";
 import { type Fix, MAX_GAP_S, STANDING_MPS, WORST_ACCURACY_M, withMovement } from "../road/track";
+import { ROUGHEST_FIX_M } from "../road/warnings";
 import { everySecond, nowS } from "./clock";
 
 const LEAST_STEP_S = 0.45;
@@ -18,7 +19,7 @@ export function watchPosition(stopped: AbortSignal, onFix: (fix: Fix | null) => 
     else if (!last || Math.abs(fix.timeS - last.timeS) >= LEAST_STEP_S) {
       trouble = null;
       last = withMovement(fix, last);
-      notify("position", null);
+      notify("position", fix.accuracyM > ROUGHEST_FIX_M ? "fixRough" : null);
       onFix(last);
     }
   };

@@ -12,6 +12,8 @@ function remembered<Value>(name: string, initial: Value): Signal<Value> {
 }
 
 export const enrolment = remembered<{ device: string; token: string } | null>("enrolment", null);
+/** Who this phone was before its access was withdrawn. Only the town can delete their data. */
+export const formerDevices = remembered<string[]>("formerDevices", []);
 /** An invite that could not be used yet, for want of a signal. */
 export const pendingInvite = remembered<string | null>("invite", null);
 /** True from Start until Stop, so that a reload carries on. */

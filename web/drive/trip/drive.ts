@@ -21,6 +21,7 @@ import { Hold } from "./hold";
 import { Trip } from "./trip";
 
 const DOUBLE_TAP_S = 2;
+const FRESH_FIX_S = 3; // a moving vehicle has left an older one too far behind
 
 export type ByHand = "reported" | "private" | "noFix";
 
@@ -71,7 +72,7 @@ export class Drive {
   reportByHand(): ByHand {
     const fix = this.fix.value;
     this.label("pothole");
-    if (!fix) return "noFix";
+    if (!fix || (isMoving(fix) && nowS() - fix.timeS > FRESH_FIX_S)) return "noFix";
     if (Math.abs(nowS() - this.#tappedS) > DOUBLE_TAP_S) {
       this.#tappedS = nowS();
       this.#trip.reportByHand(fix);

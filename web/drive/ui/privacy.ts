@@ -6,7 +6,7 @@ import { addZone, deleteSentData } from "../app";
 import { type Place, parsePlace } from "../road/geo";
 import { TRIP_END_M, type Zone } from "../road/privacy";
 import { WORST_ACCURACY_M } from "../road/track";
-import { zones } from "../storage/settings";
+import { formerDevices, zones } from "../storage/settings";
 import { icon } from "./icons";
 import { button, card, iconButton, live, openSheet, shownIf, twoLines } from "./parts";
 import { cause } from "./words";
@@ -18,7 +18,7 @@ export function openPrivacy(): void {
   const ends = twoLines(
     "Trip ends are always hidden",
     `Nothing leaves this phone from within ${TRIP_END_M} m of where you start, finish, ` +
-      "or stop for five minutes.",
+      "or stop for five minutes, unless you only drive past.",
   );
   openSheet("Privacy", () => [
     card(el("div", { class: "row" }, icon("shield"), ends)),
@@ -103,6 +103,14 @@ function here(): Promise<Place | null> {
   });
 }
 
+function deleted(): string {
+  if (!formerDevices.value.length) return "Everything that this phone sent has been deleted.";
+  return (
+    "What this phone sent since it last joined has been deleted. Ask your town to delete the " +
+    `rest, which it sent as ${formerDevices.value.join(" and ")}.`
+  );
+}
+
 function deletion(): HTMLElement {
   const status = signal("");
   const ask = async () => {
@@ -110,7 +118,7 @@ function deletion(): HTMLElement {
       return;
     status.value = "Deleting…";
     status.value = await deleteSentData().then(
-      () => "Everything that this phone sent has been deleted.",
+      deleted,
       (error) =>
         `Not deleted from the server. ${cause(error)} Try again, or ask your town to delete it.`,
     );

@@ -4,6 +4,8 @@ import { ask } from "../ui/dialog";
 import { button, field, meter, table, tag, toast } from "../ui/parts";
 import { ago, moment, percent } from "../words";
 
+const STOPPED = "It can send nothing more, unless it joins anew: revoke any invite that it knows.";
+
 export interface Device {
   id: number;
   name: string;
@@ -71,16 +73,14 @@ function actions(device: Device, changed: () => void): HTMLElement[] {
     ),
     device.revoked
       ? action("Restore", says("It can send reports again."), { revoked: false })
-      : action("Revoke", says("It can send nothing more. What it has sent still counts."), {
+      : action("Revoke", says(`${STOPPED} What it has sent still counts.`), {
           revoked: true,
         }),
     device.distrusted
       ? action("Trust", says("Its evidence counts again."), { distrusted: false })
       : action(
           "Distrust",
-          says(
-            "It can send nothing more, and the map is redrawn without its evidence. You can undo this.",
-          ),
+          says(`${STOPPED} The map is redrawn without its evidence. You can undo this.`),
           { distrusted: true },
         ),
     action(

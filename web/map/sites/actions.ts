@@ -14,7 +14,7 @@ interface Action {
   outcome: string;
   effect: string;
   suits(site: SiteProperties, isDecided: boolean): boolean;
-  fields?(): Child[];
+  fields?(sites: Site[]): Child[];
 }
 
 const REASONS = ["false_alarm", "will_not_fix", "not_our_road", "duplicate", "other"];
@@ -33,12 +33,11 @@ const ACTIONS: Action[] = [
     outcome: "marked repaired",
     effect: "Traffic will verify the repair, or reopen the site if the damage is still there.",
     suits: (site) => isOpen(site.status),
-    fields: () => [
-      field(
-        "Repaired on",
-        el("input", { type: "date", name: "date", value: today(), max: today() }),
-      ),
-    ],
+    fields: (sites) => {
+      const foundMs = Math.max(...sites.map(({ properties }) => Date.parse(properties.first_seen)));
+      const days = { value: today(), min: localDay(Math.min(foundMs, Date.now())), max: today() };
+      return [field("Repaired on", el("input", { type: "date", name: "date", ...days }))];
+    },
   },
   {
     name: "confirm",
@@ -58,7 +57,7 @@ const ACTIONS: Action[] = [
     name: "dismiss",
     verb: "Dismiss",
     outcome: "dismissed",
-    effect: "It leaves the list, and new reports will not bring it back.",
+    effect: "It leaves the list for good, and drivers are no longer warned of it.",
     suits: (site) => isOpen(site.status),
     fields: () => [
       field(
@@ -111,7 +110,7 @@ function askToAct(action: Action, sites: Site[], leftOut: number, done: () => vo
         sites.length === 1 ? action.effect : `For each: ${action.effect}`,
         leftOut > 0 && ` This does not apply to ${leftOut} of those selected.`,
       ),
-      ...(action.fields?.() ?? []),
+      ...(action.fields?.(sites) ?? []),
       field(isNote ? "Note" : "Note (optional)", note),
     ],
     async submit({ date, ...answers }) {
@@ -144,6 +143,11 @@ export function askForDepth(site: Site, done: () => void): void {
 }
 
 function today(): string {
-  const now = new Date();
-  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  return localDay(Date.now());
+}
+
+function localDay(timeMs: number): string {
+  return new Date(timeMs - new Date(timeMs).getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, 10);
 }

@@ -64,7 +64,11 @@ export function chart(days: Day[]): HTMLElement {
       svg("path", { d: `M0 ${axis}H${WIDTH}` }),
       ...columns,
     ),
-    el("div", { class: "ends hint" }, el("span", {}, from), el("span", {}, to)),
+    el(
+      "div",
+      { class: "ends hint" },
+      ...[from, "days in UTC", to].map((text) => el("span", {}, text)),
+    ),
   );
 }
 

@@ -95,7 +95,7 @@ export async function repairList(
   const count = reply.counts.held + reply.counts.awaiting + reply.counts.failed;
   const period = select(
     { "aria-label": "Period", onchange: () => go({ days: Number(period.value) }) },
-    REPAIR_DAYS.map((choice) => [choice, `Recorded in the last ${choice} days`]),
+    REPAIR_DAYS.map((choice) => [choice, `Made in the last ${choice} days`]),
   );
   period.value = String(days);
   const tiles = Object.entries(OUTCOMES).map(([outcome, [name, tone]]) =>
@@ -114,7 +114,7 @@ export async function repairList(
     ),
     entries: reply.sites.map(({ site, outcome, repaired }) => ({
       site,
-      detail: `Repair recorded ${ago(repaired)}`,
+      detail: `Repaired ${ago(repaired)}`,
       badge: tag(...OUTCOMES[outcome]),
     })),
     whenEmpty: "No repairs recorded here",

@@ -117,6 +117,7 @@ function details(site: Site): HTMLElement {
 }
 
 function event({ time, event, actor, note }: Event): HTMLElement {
+  const when = event === "repaired" ? day(time) : moment(time); // a repair is entered by its day
   return el(
     "li",
     {},
@@ -124,7 +125,7 @@ function event({ time, event, actor, note }: Event): HTMLElement {
     el(
       "span",
       { class: "hint" },
-      ` ${moment(time)}, ${Object.hasOwn(ACTORS, actor) ? ACTORS[actor] : `by ${actor}`}`,
+      ` ${when}, ${Object.hasOwn(ACTORS, actor) ? ACTORS[actor] : `by ${actor}`}`,
     ),
     note && el("p", {}, note),
   );
