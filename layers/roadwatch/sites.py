@@ -80,8 +80,12 @@ def site_feature(row: Mapping[Any, Any]) -> SiteFeature:
     }
 
 
-def explain(site: SiteProperties) -> str:
+def explain(site: SiteProperties, case: str | None = None) -> str:
     """The evidence in a few words, as "9 of 14 passes, 6 phones"."""
+    if case:  # a resident is neither a pass nor a phone
+        misses = _counted(site["passes"] - site["hits"], "pass", "passes")
+        reports = _counted(site["reports"], "report", "reports")
+        return f"311 case {case}: {reports}, {misses} without finding it"
     if not site["passes"]:
         return f"{_counted(site['reports'], 'report', 'reports')}, no tracked pass"
     passes = _counted(site["passes"], "pass", "passes")

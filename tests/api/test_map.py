@@ -14,7 +14,7 @@ from roadwatch.settings import Settings
 from roadwatch.store import sites
 from roadwatch.store.tables.motion import segments
 from roadwatch.store.tables.sites import sites as site_table
-from roadwatch.times import DAY_MS, now_ms
+from roadwatch.times import DAY_MS, now_ms, rfc3339
 from roadwatch.web import content_security_policy, page_config
 from tests.support.sites import add_site, segment_row, site_row
 
@@ -165,6 +165,24 @@ def test_a_repair_held_failed_or_awaits_traffic(town, operator):
     assert ids(reply) == [failed, awaiting, held]
     assert ids(get(operator, "/v1/repairs", days=90))[-1] == old
     assert ids(get(operator, "/v1/repairs", bbox="0,0,1,1")) == []
+
+
+def test_a_repair_takes_its_corrected_date_and_fails_when_an_operator_finds_the_hole(
+    town, operator
+):
+    site_id, earlier = add_site(town), rfc3339(now_ms() - 4 * DAY_MS)
+    for action, details in (("repair", {}), ("reopen", {}), ("repair", {"time": earlier})):
+        operator.act(site_id, action, **details)
+    operator.act(site_id, "confirm")
+    (repair,) = get(operator, "/v1/repairs")["sites"]
+    assert (repair["repaired"], repair["outcome"]) == (earlier, "failed")
+
+
+def test_a_311_case_is_named_and_not_counted_as_a_phone(town, operator):
+    site_id = add_site(town, case_number="SR-101", reports=1, passes=31, hits=1)
+    said = get(operator, f"/v1/sites/{site_id}/story")["explanation"]
+    assert said == "311 case SR-101: 1 report, 30 passes without finding it"
+    assert get(operator, "/v1/work-list")["sites"][0]["evidence"] == said
 
 
 def test_search_takes_words_in_any_case_and_no_wildcard(town, operator):

@@ -198,7 +198,7 @@ def test_a_dismissed_site_that_traffic_goes_on_to_find_is_questioned(office):
     office.drive(range(200, 210), felt=[0])
 
     assert state(office) == ("dismissed", None)
-    assert office.events(site["id"])[-1] == "doubted"
+    assert office.events(site["id"])[-1] == "found_again"
 
 
 def test_counts_start_from_a_failed_repair_whatever_is_decided_next(office, site):

@@ -92,8 +92,8 @@ def _next_state(site: Known, finding: Finding) -> _State:
     if site.withdrawn and not site.decided:
         return _first_state(finding) if status else (None, None, [])
     if site.decision == "dismissed":
-        doubted = status == "confirmed" and site.probability < SURE_ABOVE <= finding.probability
-        return "dismissed", work, [("doubted", f"traffic now finds it: {note}")] * doubted
+        found = status == "confirmed" and site.probability < SURE_ABOVE <= finding.probability
+        return "dismissed", work, [("found_again", f"it stays dismissed: {note}")] * found
     if site.decision == "confirmed" or (work == "scheduled" and status in (None, "candidate")):
         doubted = finding.probability < SHOWN_ABOVE <= site.probability
         return site.status, work, [("doubted", f"traffic no longer finds it: {note}")] * doubted

@@ -21,7 +21,8 @@ _MAY_BE_DAMAGE = 3
 _ROUNDS = 3
 # Traffic turns off, and the halo ends. Chosen on simulated towns, where 3 to 5 do as well.
 _UNDERCOUNT = 3.0
-_SURVEY_TRIPS = 2  # after more, a row of holes shows by itself
+# That a survey of one trip, two or more may stand for. From three, a row of holes shows by itself.
+_MOST_PASSES = (0, 4, np.inf)
 # Some sites were there for only part of the time, and so met fewer passes.
 _CHANGED, _PART_OF_THE_TIME = 0.05, 0.4
 
@@ -38,8 +39,9 @@ def untracked_silence(
     strays = _strays_around(candidates, *_passes_that_reported(candidates, claims, sightings))
     passes = _UNDERCOUNT * strays / (2 * ALONG_M / 1000 * rates.false_per_km[sensors])
     # A survey's own finds are no traffic, however thickly they lie.
-    if sightings.surveyed[tells].all() and _trips(sightings.take(tells)) <= _SURVEY_TRIPS:
-        passes[:] = 0
+    if sightings.surveyed[tells].all():
+        repeats = _trips(sightings.take(tells)) - 1
+        passes = np.minimum(passes, _MOST_PASSES[min(repeats, len(_MOST_PASSES) - 1)])
     either_lane = rates.miss_cost.reshape(-1, 2, len(LEVEL_OF)).mean(axis=1)[sensors]
     # Few strays say little, so the chance is a mean over all the traffic that they allow.
     told = np.maximum(strays.sum(axis=1, keepdims=True), 1)

@@ -75,7 +75,7 @@ def read_story(town: Town, site_id: int) -> SiteStory:
     site = site_feature(row)
     return SiteStory(
         site=site,
-        explanation=explain(site["properties"]),
+        explanation=explain(site["properties"], row["case_number"]),
         has_crop=row["crop"] is not None,
         decided=row["decision"] is not None,
         days=[Day(day=rfc3339(day.day_ms)[:10], hits=day.hits, misses=day.misses) for day in days],

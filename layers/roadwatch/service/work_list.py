@@ -37,7 +37,7 @@ class WorkList(BaseModel):
 class RepairedSite(BaseModel):
     site: SiteFeature
     outcome: Outcome
-    repaired: str = Field(description="When the repair was recorded")
+    repaired: str = Field(description="When the repair was made")
 
 
 class Repairs(BaseModel):
@@ -53,10 +53,11 @@ def ranked(town: Town, caller: Caller, wanted: SiteFilter, most: int) -> WorkLis
         ids = work_list.most_urgent(db, wanted, most)
         count = work_list.count(db, wanted) if len(ids) == most else len(ids)
         rows = work_list.with_factors(db, ids)
+    is_operator = caller.role == "operator"
     found = [
         RankedSite(
             site=(site := site_feature(row)),
-            evidence=explain(site["properties"]),
+            evidence=explain(site["properties"], row["case_number"] if is_operator else None),
             priority=round(100 * row["severity_factor"] * row["certainty"] * row["traffic"], 1),
             severity=round(row["severity_factor"], 3),
             certainty=round(row["certainty"], 3),

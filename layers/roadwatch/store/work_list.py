@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, RowMapping, case, func, select
+from sqlalchemy import Connection, Exists, RowMapping, case, func, select
 
 from roadwatch.sites import COLUMNS
+from roadwatch.store.cell_sites import ACTOR
 from roadwatch.store.map_views import matching
 from roadwatch.store.sites import SiteFilter
 from roadwatch.store.statements import within
@@ -48,7 +49,9 @@ def most_urgent(db: Connection, wanted: SiteFilter, most: int) -> list[int]:
 
 def with_factors(db: Connection, ids: Sequence[int]) -> list[RowMapping]:
     """These sites in this order, each with the factors of its priority."""
-    query = select(*_column[(*COLUMNS, "lat", "lon")], *_FACTORS).where(_column.id.in_(ids))
+    query = select(*_column[(*COLUMNS, "lat", "lon", "case_number")], *_FACTORS).where(
+        _column.id.in_(ids)
+    )
     by_id = {row["id"]: row for row in db.execute(query).mappings()}
     return [by_id[site_id] for site_id in ids]
 
@@ -56,25 +59,24 @@ def with_factors(db: Connection, ids: Sequence[int]) -> list[RowMapping]:
 def repairs(db: Connection, wanted: SiteFilter, since_ms: int) -> list[Repair]:
     """The sites whose latest repair was made since then, unless an operator took it back."""
     entry, later = site_history.c, site_history.alias().c
-    latest = (
-        select(entry.site_id, func.max(entry.time_ms).label("ms"), func.max(entry.id).label("id"))
-        .where(entry.event == "repaired", entry.time_ms >= since_ms)
-        .group_by(entry.site_id)
-        .subquery()
-    )
+    newest = select(func.max(entry.id)).where(entry.event == "repaired").group_by(entry.site_id)
+    latest = select(entry.id, entry.site_id, entry.time_ms).where(entry.id.in_(newest)).subquery()
+
+    def followed_by(event: str, *, by_fusion: bool) -> Exists:
+        actor = later.actor == ACTOR if by_fusion else later.actor != ACTOR
+        after = (later.site_id == _column.id, later.id > latest.c.id)
+        return select(later.id).where(*after, later.event == event, actor).exists()
+
     # An operator's "reopened" withdraws the repair. Fusion's says that traffic found the hole.
-    found_again = select(later.id).where(
-        later.site_id == _column.id,
-        later.id > latest.c.id,
-        later.event == "reopened",
-        later.actor == "fusion",
-    )
     outcome = case(
         ((_column.status == "repaired") & _column.work.is_(None), "held"),
         (_column.status == "repaired", "awaiting"),
-        (found_again.exists(), "failed"),
+        (followed_by("reopened", by_fusion=True), "failed"),
+        (followed_by("reopened", by_fusion=False), None),
+        (followed_by("confirmed", by_fusion=False), "failed"),
     )
-    query = select(_column.id, outcome, latest.c.ms).join(latest, latest.c.site_id == _column.id)
+    query = select(_column.id, outcome, latest.c.time_ms)
+    query = query.join(latest, latest.c.site_id == _column.id).where(latest.c.time_ms >= since_ms)
     if wanted.box is not None:
         query = query.where(within(sites, wanted.box))
     return [Repair(*row) for row in db.execute(query.where(*wanted.conditions())) if row[1]]
