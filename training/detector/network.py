@@ -83,11 +83,15 @@ def decode(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 def overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """The IoU and the union's area of boxes (..., 4) that broadcast against each other."""
-    shared = _area(torch.maximum(a[..., :2], b[..., :2]), torch.minimum(a[..., 2:], b[..., 2:]))
-    union = _area(a[..., :2], a[..., 2:]) + _area(b[..., :2], b[..., 2:]) - shared + 1e-6
+    # Side by side, since onnxruntime broadcasts slowly along a last axis as short as two.
+    width, height = (
+        (a[..., n + 2].minimum(b[..., n + 2]) - a[..., n].maximum(b[..., n])).relu() for n in (0, 1)
+    )
+    shared = width * height
+    union = _area(a) + _area(b) - shared + 1e-6
     return shared / union, union
 
 
-def _area(low: Tensor, high: Tensor) -> Tensor:
-    sides = (high - low).clamp(min=0)
+def _area(boxes: Tensor) -> Tensor:
+    sides = (boxes[..., 2:] - boxes[..., :2]).clamp(min=0)
     return sides[..., 0] * sides[..., 1]
