@@ -47,6 +47,11 @@ class RateLimited(TryLater):
 class Unavailable(TryLater):
     """The database, the file store or another service is not answering."""
 
+    def __init__(self, message: str, retry_after_s: int = 5, *, private: str = "") -> None:
+        """Only operators and the log are told a `private` cause, such as one that names a host."""
+        super().__init__(f"{message}: {private}" if private else message, retry_after_s)
+        self.public_message = message
+
 
 # The HTTP status of each. The API reads this one way, and the client the other.
 STATUS: dict[type[RoadwatchError], int] = {

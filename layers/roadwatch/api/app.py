@@ -60,7 +60,7 @@ class Api:
             reply = problem_for(
                 error,
                 log_outage=self._caller is None,  # a command prints it
-                discreet=request.caller.role != "operator" and not self._town.database.is_sqlite,
+                to_operator=request.caller.role == "operator",
             )
         took_ms = round((time.perf_counter() - started) * 1000, 1)
         logger.info(

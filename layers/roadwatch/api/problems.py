@@ -24,8 +24,7 @@ def problem(status: int, detail: str) -> Reply:
     return Reply.of(document, PROBLEM_JSON, status)
 
 
-def problem_for(error: Exception, *, log_outage: bool = True, discreet: bool = False) -> Reply:
-    """A `discreet` reply leaves out an outage's cause, in which MySQL names hosts and users."""
+def problem_for(error: Exception, *, log_outage: bool = True, to_operator: bool = False) -> Reply:
     status = next((errors.STATUS[kind] for kind in type(error).__mro__ if kind in errors.STATUS), 0)
     if not status:
         log_failure("a request broke", error)
@@ -34,7 +33,7 @@ def problem_for(error: Exception, *, log_outage: bool = True, discreet: bool = F
     if isinstance(error, errors.Unavailable):
         if log_outage:
             logger.warning("a request must wait", cause=detail)
-        detail = detail.partition(": ")[0] if discreet else detail
+        detail = detail if to_operator else error.public_message
     reply = problem(status, detail)
     if isinstance(error, errors.TryLater):
         reply.headers["Retry-After"] = str(error.retry_after_s)

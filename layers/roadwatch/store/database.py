@@ -156,7 +156,8 @@ def _outages_named() -> Iterator[None]:
         cause = error.orig.args if error.orig else ()
         if cause[:1] == (_MYSQL_DEADLOCK,):
             raise Deadlock("the database is busy", retry_after_s=1) from error
-        damaged = type(error.orig) is sqlite3.DatabaseError
-        if damaged or isinstance(error, OperationalError | InterfaceError):
+        if type(error.orig) in (sqlite3.DatabaseError, sqlite3.OperationalError):
             raise Unavailable(f"the database is unavailable: {cause[-1]}") from error
+        if isinstance(error, OperationalError | InterfaceError):
+            raise Unavailable("the database is unavailable", private=str(cause[-1])) from error
         raise
