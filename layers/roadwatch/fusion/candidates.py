@@ -20,12 +20,11 @@ from roadwatch.fusion.arrays import (
     total,
     unit,
 )
-from roadwatch.fusion.evidence import Plane
+from roadwatch.fusion.evidence import MAX_SIGMAS, Plane
 from roadwatch.fusion.rates import MOTION, TYPES, Rates, channel_of
 from roadwatch.fusion.sightings import Sightings
 
 REACH_M = 30.0  # no sighting belongs to a site further off
-MAX_SIGMAS = 4.0
 PEAK_M = 9.0  # a seed is the densest point this near
 APART_M = 10.0  # closer than this, phones cannot tell two sites in one lane apart
 ALIGNED = 0.64  # the cosine of 50 degrees

@@ -10,6 +10,8 @@ from roadwatch.cells import box_of, centre_of
 from roadwatch.fusion.arrays import Columns, Flags, Floats, Ints, Points
 from roadwatch.geo import METRES_PER_DEGREE
 
+MAX_SIGMAS = 4.0  # how far off a fix may be, in its standard deviations
+
 
 @dataclass
 class Reports(Columns):

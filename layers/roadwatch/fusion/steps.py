@@ -18,7 +18,7 @@ from roadwatch.fusion.arrays import (
     since_previous,
     time_key,
 )
-from roadwatch.fusion.evidence import Evidence, Plane
+from roadwatch.fusion.evidence import MAX_SIGMAS, Evidence, Plane
 from roadwatch.fusion.rates import VISION
 from roadwatch.times import MINUTE_MS
 
@@ -107,7 +107,7 @@ def steps_of(evidence: Evidence) -> Steps:
 def passing(steps: Steps, places: Points, sigma_m: Floats) -> tuple[Ints, Ints, Ints]:
     """Each place with each step that goes by it, and when."""
     # A poor fix puts a place beside the road, where it would otherwise seem that nobody drives.
-    half_width_m = np.clip(4 * sigma_m, ROAD_HALF_WIDTH_M, HALO_M - 10)
+    half_width_m = np.clip(MAX_SIGMAS * sigma_m, ROAD_HALF_WIDTH_M, HALO_M - 10)
     glance = steps.duration_ms == 0
     usable = np.flatnonzero((steps.direction != 0) | glance)
     glance, length_m = glance[usable], steps.length_m[usable]
