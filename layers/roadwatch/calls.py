@@ -37,6 +37,7 @@ class Answer(BaseModel, defer_build=True):
     request_id: str | None = None
     token: str | None = None
     closed: bool = False
+    position: tuple[float, float] | None = None  # latitude and longitude
     updated_ms: int | None = None
     notes: str | None = None
 

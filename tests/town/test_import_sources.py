@@ -109,10 +109,11 @@ def test_standard_input_may_hold_a_recording_or_a_photo(cli, tmp_path, monkeypat
 
 
 def test_a_cancelled_or_duplicate_case_is_no_repair(cli, tmp_path):
-    rows = [f"52.1,4.3,{status},2026-03-01T10:00Z" for status in ("Canceled", "Duplicate", "Open")]
+    statuses = ("Canceled", "Duplicate", "Closed - invalid", "Open")
+    rows = [f"52.1,4.3,{status},2026-03-01T10:00Z" for status in statuses]
     (cases := tmp_path / "cases.csv").write_text("\n".join(["lat,lon,status,closed", *rows]))
     ran = cli("import", cases, "--type", "pothole", "--confidence", 0.8)
-    assert "1 stored" in ran.out and "2 refused: status: 'Canceled'" in ran.out
+    assert "1 stored" in ran.out and "3 refused: status: 'Canceled'" in ran.out
 
 
 def test_a_photo_in_an_apps_folder_is_found_and_a_videos_positions_are_no_reports(tmp_path):

@@ -202,6 +202,8 @@ def test_a_closing_does_not_undo_a_dismissal(desk, city):
     [
         {"status": "closed", "status_notes": "Duplicate request."},  # the standard's own example
         {"status": "Cancelled"},
+        # The same id on another server, as after a move from the town's test endpoint.
+        {"status": "closed", "lat": 52.9, "long": 4.9, "status_notes": "Graffiti removed"},
     ],
 )
 def test_a_request_ended_with_no_repair_leaves_the_site_open_and_asks(desk, city, ending):
@@ -216,6 +218,19 @@ def test_a_request_ended_with_no_repair_leaves_the_site_open_and_asks(desk, city
     city.close(1, "Filled")
     desk.run(hours=2)
     assert desk.site(site)["status"] == "repaired"
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("status", "outcome"),
+    [("Completed", "repaired"), ("CLOSED", "repaired"), ("To be repaired", "confirmed")],
+)
+def test_a_status_outside_the_standard_means_what_it_does_in_a_list(desk, city, status, outcome):
+    site = add_site(desk.town)
+    desk.run()
+    city.requests[0] |= {"status": status, "lat": 0, "long": 0}
+    desk.run(hours=2)
+    assert desk.site(site)["status"] == outcome
 
 
 def test_a_hole_that_is_back_after_its_second_request_is_not_forgotten(desk, city):

@@ -1,23 +1,16 @@
 """The replies of an Open311 server. In JSON and in XML alike, each is a list of flat entries."""
 
-import re
 from xml.etree import ElementTree
 
 from pydantic_core import from_json
 
 from roadwatch.errors import BadInput
 
-Entry = dict[str, str]  # with no empty value; ids that were numbers are text
+Entry = dict[str, str]  # with no empty value; numbers are text
 
 _XML_LISTS = ("services", "service_requests", "errors")
 _XML_ENTRIES = ("service", "request", "error")
 _LONE_ENTRY_KEYS = {"service_request_id", "token", "code"}
-_VOID = re.compile(r"cancel|duplicate|invalid|rejected", re.IGNORECASE)
-
-
-def is_void(words: str) -> bool:
-    """Whether a status or its notes say that a request ended with no repair."""
-    return bool(_VOID.search(words))
 
 
 def read_entries(content: bytes) -> list[Entry]:
@@ -50,7 +43,7 @@ def _from_json(content: bytes) -> list[Entry]:
         {
             name: str(value)
             for name, value in entry.items()
-            if type(value) in (str, int) and value != ""
+            if type(value) in (str, int, float) and value != ""
         }
         for entry in document
     ]

@@ -7,8 +7,10 @@ from urllib.parse import parse_qsl, quote
 
 from roadwatch.calls import Answer, Call, CallFailed
 from roadwatch.errors import BadInput
+from roadwatch.formats.case_status import state_of
 from roadwatch.formats.dates import parse_time
-from roadwatch.formats.open311 import Entry, is_void, read_entries
+from roadwatch.formats.delimited import parse_number
+from roadwatch.formats.open311 import Entry, read_entries
 from roadwatch.outside import http
 from roadwatch.settings import Settings
 from roadwatch.times import DAY_MS, MINUTE_MS, rfc3339, to_ms
@@ -149,16 +151,20 @@ def _given(fields: Mapping[str, str | None]) -> dict[str, object]:
 
 
 def _first(entries: list[Entry]) -> Answer:
-    entry, updated_ms = entries[0] if entries else {}, None
+    entry, updated_ms, lat, lon = entries[0] if entries else {}, None, None, None
+    with suppress(BadInput):
+        lat, lon = (parse_number(entry.get(name, "")) for name in ("lat", "long"))
     with suppress(BadInput, OverflowError, ValueError):
         updated_ms = to_ms(parse_time(entry.get("updated_datetime", "")))
     status, notes = entry.get("status", ""), entry.get("status_notes", "")
-    if void := is_void(status):  # outside the standard, which has only open and closed
+    state = state_of(status)  # the standard has only open and closed, but servers say more
+    if state == "void":
         notes = f"{status} {notes}".strip()
     return Answer(
         request_id=entry.get("service_request_id", "")[:128] or None,
         token=entry.get("token", "")[:255] or None,
-        closed=void or status.lower() == "closed",
+        closed=state in ("closed", "void"),
+        position=(lat, lon) if lat and lon else None,  # some servers write 0 for none
         updated_ms=updated_ms,
         notes=notes[:1000] or None,
     )

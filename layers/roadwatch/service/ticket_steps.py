@@ -12,7 +12,8 @@ from typing import Any
 from roadwatch.calls import Answer, Call, Result, Step, Turn
 from roadwatch.errors import BadInput
 from roadwatch.formats.boundary import Boundary, read_boundary
-from roadwatch.formats.open311 import is_void
+from roadwatch.formats.case_status import is_void
+from roadwatch.geo import distance_m
 from roadwatch.service.site_actions import Action, act_on_site
 from roadwatch.service.tickets import ACTOR, SERVICE, hand_to_operator, queue_ticket, record
 from roadwatch.settings import Settings
@@ -32,6 +33,8 @@ FOLLOW_EVERY_MS = HOUR_MS
 MAX_SEARCHES = 8  # two hours
 MAX_REFUSALS = 12  # a day, since the standard answers 400 for an outage too
 LONGEST_PENDING_MS = 14 * DAY_MS
+# Further off than a move to the nearest address. After a change of server, an id is a stranger's.
+ANOTHER_PLACE_M = 250
 
 _STEPS: dict[str, Step] = {"sent": "search", "pending": "resolve", "open": "follow"}
 
@@ -192,6 +195,10 @@ def _closed(db: Connection, ticket: Row, answer: Answer, now: int) -> Turn:
     settled = site["status"] in ("repaired", "dismissed")
     if not settled and is_void(answer.notes or ""):
         hand_to_operator(db, ticket, f"no repair: {note}")
+        return None
+    away_m = distance_m(site["lat"], site["lon"], *answer.position) if answer.position else 0
+    if not settled and away_m > ANOTHER_PLACE_M:
+        hand_to_operator(db, ticket, f"the request lies {away_m:,.0f} m from the site: {note}")
         return None
     stated_ms = answer.updated_ms or now
     closed_ms = stated_ms if ticket["sent_ms"] - 1000 <= stated_ms <= now else now

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from hashlib import blake2b
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from roadwatch.errors import BadInput, describe
+from roadwatch.formats.case_status import State, state_of
 from roadwatch.formats.dates import parse_time, parse_zone
 from roadwatch.formats.delimited import parse_number
 from roadwatch.formats.reports.options import ImportOptions
@@ -27,13 +28,6 @@ _SEVERITIES = {"low": 2, "minor": 2, "medium": 3, "moderate": 3, "high": 4, "sev
 _POTHOLE = re.compile(r"pot[ _-]?hole", re.IGNORECASE)
 _POINT = re.compile(r"point\s*z?\s*\(\s*(\S+)\s+([^\s)]+)[^)]*\)", re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?:\d\d")
-_CLOSED = re.compile(r"\b(closed|completed?|resolved|repaired|fixed|done|archived)\b")
-_OPEN = re.compile(r"open|re-?open|incomplete|un(resolved|repaired|fixed)")
-_NOT_YET = re.compile(r"\b(not|be|being|needs?|partial|partially|inspection|pending|awaiting)\b")
-_REOPENED = re.compile(r"re-?open")
-_VOID = re.compile(r"cancel|duplicate|rejected")
-
-State = Literal["open", "reopened", "closed", "void"]
 
 
 class Listed(NamedTuple):
@@ -72,7 +66,8 @@ class RowReader:
         values = self._defaults | stated
         if "case" in values:
             values.setdefault("source", "person")
-        if (state := _state_of(row)) == "closed":
+        state = state_of(_text(row, "status") or "", has_closing_date="closed" in row)
+        if state == "closed":
             values["closed"] = self._closing(row, values.get("time"))
             values.setdefault("time", values["closed"])
         device, trip = _text(row, "device") or self._options.device, _text(row, "trip")
@@ -163,17 +158,6 @@ def _when(row: Row) -> Any:
     if "date" in row and time is not None and _CLOCK.match(str(time)):
         return f"{row['date']} {time}"
     return row.get("date") if time is None else time
-
-
-def _state_of(row: Row) -> State:
-    status = (_text(row, "status") or "").lower().replace("_", " ")
-    if _OPEN.match(status):  # a reopened case keeps its old closing date
-        return "reopened" if _REOPENED.match(status) or "closed" in row else "open"
-    if _VOID.search(status):
-        return "void"
-    done = _CLOSED.search(status)
-    said_closed = done and not _NOT_YET.search(status[: done.start()])
-    return "closed" if said_closed or "closed" in row else "open"
 
 
 def _text(row: Row, field: str) -> str | None:
