@@ -42,6 +42,13 @@ def test_a_sensors_noise_in_the_dark_is_not_flawless_asphalt(level, noise):
     assert (found.surface, found.speed_factor) == (None, SpeedController().least)
 
 
+@pytest.mark.parametrize("level", [40, 80, 170])
+def test_a_robot_crawls_when_fog_hides_the_way(lane, level):
+    noise = np.random.default_rng(0).normal(0, 3, lane[0].shape)
+    fog = (0.04 * lane[0] + 0.96 * level + noise).astype(np.uint8)
+    assert Pipeline().assess(fog).speed_factor == SpeedController().least
+
+
 def test_a_way_at_dusk_is_still_seen(lane):
     assert Pipeline().assess(lane[0] // 4).surface == "asphalt"
 

@@ -123,7 +123,7 @@ class Pipeline:
         speed_factor = self._speed(min(condition.score, (5 - severity) / 4), steering.demand_deg)
         return Assessment(
             segmentation,
-            speed_factor,
+            self._speed.least if segmentation.featureless else speed_factor,
             *surface,
             condition=condition,
             width_m=span.width_m,

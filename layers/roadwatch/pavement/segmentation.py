@@ -22,6 +22,8 @@ LEAST_REGION_SHARE = 0.15  # of the largest region: keeps both sides of someone 
 # Of 255: the darkest that the graph can lift to the light it was trained in. Below that, the
 # network takes a sensor's noise for flawless asphalt.
 LEAST_LIGHT = 20
+# Of 255, across the picture: half that of the flattest real frames. Fog or a covered lens has less.
+LEAST_CONTRAST = 16
 
 Chances = NDArray[np.float32]
 
@@ -33,6 +35,7 @@ class Segmentation:
     way: Chances  # rows, columns
     surfaces: Chances  # SURFACES, rows, columns
     damage: Chances  # DAMAGES, rows, columns
+    featureless: bool = False  # a smooth close-up, or else a blinded camera
 
     @cached_property
     def on_way(self) -> Mask:
@@ -72,7 +75,9 @@ class Segmenter:
     def __call__(self, image: Image.Image) -> Segmentation:
         scaled = image.resize(input_size(image.size), Image.Resampling.BILINEAR, reducing_gap=2)
         way, surfaces, damage = self._session.run(None, {"image": np.asarray(scaled)})
-        return Segmentation(_if_lit(_without_specks(way), scaled), surfaces, damage)
+        grey = np.asarray(scaled.convert("L").resize(way.shape[::-1], Image.Resampling.BOX))
+        featureless = bool(np.ptp(np.percentile(grey, [1, 99])) < LEAST_CONTRAST)
+        return Segmentation(_if_lit(_without_specks(way), grey), surfaces, damage, featureless)
 
 
 def input_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -90,10 +95,9 @@ def _without_specks(way: Chances) -> Chances:
     return way * grown((areas >= LEAST_REGION_SHARE * areas.max())[regions])
 
 
-def _if_lit(way: Chances, image: Image.Image) -> Chances:
+def _if_lit(way: Chances, grey: NDArray[np.uint8]) -> Chances:
     """A tenth of the way in the light is enough, as under headlamps."""
-    grey = image.convert("L").resize(way.shape[::-1], Image.Resampling.BOX)
-    lit = np.asarray(grey)[way > 0.5] >= LEAST_LIGHT
+    lit = grey[way > 0.5] >= LEAST_LIGHT
     return way if 10 * lit.sum() >= lit.size else np.zeros_like(way)
 
 
