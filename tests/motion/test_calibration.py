@@ -59,6 +59,10 @@ class TestTheLayer:
             post(new_phone(), iri)
         assert layer(operator, "iri_m_per_km", "grade", "devices") == [(2.2, "fair", 3)]
 
+    def test_one_segment_begins_where_the_last_one_ends(self, operator, new_phone):
+        post(new_phone(), 2, (0, 101, 202, 303))
+        assert layer(operator, "length_m") == [(101,)] * 3
+
     def test_a_resurfaced_road_forgets_its_past(self, operator, new_phone):
         post(new_phone(), 8)
         post(new_phone(), 1, day=70)

@@ -61,7 +61,7 @@ class Network:
             ax, ay = ax + east / 2, ay + north / 2
             along_m = (ax * bx + ay * by) / edge_m
             beyond_m = max(-along_m, along_m - edge_m, 0)
-            if beyond_m <= STEP_M / 2:
+            if beyond_m <= step_m / 4:  # half would take in the step after a segment's end
                 best = min(best, (math.hypot((ax * by - ay * bx) / edge_m, beyond_m), segment_id))
         return best[1] or None
 
