@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from sqlalchemy import select
 
@@ -14,6 +15,7 @@ from roadwatch.store.tables.evidence import analyses
 from roadwatch.times import rfc3339
 from tests.support.drives import LAT, LON, METRES_PER_DEGREE, START_S, drive, write_csv
 
+ROUGHNESS = "/v1/ogc/collections/roughness/items"
 on_sqlite = pytest.mark.parametrize("town", ["sqlite"], indirect=True)
 
 
@@ -42,7 +44,7 @@ def sites(town, operator):
 
 
 def passes(operator):
-    segments = operator.items("/v1/ogc/collections/roughness/items", "features")
+    segments = operator.items(ROUGHNESS, "features")
     return [each["properties"]["passes"] for each in segments]
 
 
@@ -78,7 +80,7 @@ def test_the_clouds_result_replaces_the_phones(town, operator, new_phone, record
         step()
 
     assert sites(town, operator) == [(200, 1), (900, 1)]
-    segments = operator.items("/v1/ogc/collections/roughness/items", "features")
+    segments = operator.items(ROUGHNESS, "features")
     assert [each["properties"]["iri_m_per_km"] < 5 for each in segments] == [True] * 6
 
 
@@ -116,6 +118,24 @@ def test_reinfer_runs_a_newer_model_over_what_is_stored(
         assert db.scalars(select(analyses.c.model_version)).all() == [model_version(newer)]
     assert sites(town, operator) == [(200, 1)]
     assert passes(operator) == [1] * 6
+
+
+def test_a_corrected_clock_keeps_the_segments_and_their_calibration(operator, cli, recording):
+    cli("import", recording)
+    before = [each["id"] for each in operator.items(ROUGHNESS, "features")]
+    cli("calibrate", "roughness", before[0], "2")
+    cli("import", recording, "--start", at(3600))
+    assert [each["id"] for each in operator.items(ROUGHNESS, "features")] == before
+    assert operator.call("GET", "/v1/calibration/roughness")["known"] == {str(before[0]): 2}
+
+
+@on_sqlite
+def test_a_stretch_that_begins_while_the_phone_is_handled_is_kept(operator, cli, tmp_path):
+    columns = drive(hz=50)
+    columns["gx"] = np.where(abs(columns["time"] - START_S - 30) < 1, 2.0, 0)
+    cli("import", write_csv(tmp_path / "a.csv", columns))
+    segments = operator.items(ROUGHNESS, "features")
+    assert len({each["properties"]["last_seen"] for each in segments}) == 6
 
 
 @on_sqlite

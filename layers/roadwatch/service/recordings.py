@@ -19,7 +19,7 @@ from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
 from roadwatch.segments import MAX_IRI, Stretch
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import analysed_spans, span_key
-from roadwatch.service.segments import add_stretches
+from roadwatch.service.segments import replace_roughness
 from roadwatch.service.unnamed_vehicles import vehicle_of
 from roadwatch.store import evidence, jobs
 from roadwatch.store.database import Connection
@@ -55,9 +55,6 @@ def run_recording(town: Town, task: Task) -> Outcome:
             device_id = vehicle_of(db, device_id, recording.track, (spans[0][0], spans[-1][1]))
         jobs.update(db, task.id, device_id=device_id)
         # With a corrected clock or track, or another model, the spans may differ.
-        for then in earlier:
-            if (span := (then.start_ms, then.end_ms)) not in spans and not options.check:
-                add_stretches(db, "roughness", device_id, [], span)
         for then in earlier[len(spans) :]:
             evidence.delete_analysis(db, then)
         for index, ((start_ms, end_ms), batch) in enumerate(zip(spans, batches, strict=True)):
@@ -71,9 +68,9 @@ def run_recording(town: Town, task: Task) -> Outcome:
                 end_ms=end_ms,
                 model_version=analysis.model,
             )
-            if not options.check:
-                inside = [each for each in stretches if start_ms <= each.start_ms <= end_ms]
-                add_stretches(db, "roughness", device_id, inside, (start_ms, end_ms))
+        if not options.check:
+            before = {(then.start_ms, then.end_ms) for then in earlier}
+            replace_roughness(db, device_id, stretches, sorted(before.union(spans)))
 
     town.database.write(store)
     counts = Counter(report.type for batch in batches for report in batch.reports)

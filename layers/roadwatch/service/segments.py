@@ -44,10 +44,27 @@ def add_stretches(
     a phone's late batch does not undo the cloud's analysis.
     """
     touched = segments.delete_span(db, layer, device_id, *replace, picture) if replace else set()
+    fresh = stretches if replace else _not_yet_covered(db, layer, device_id, stretches)
+    _settle(db, layer, device_id, touched | _lay(db, layer, device_id, fresh, picture))
+
+
+def replace_roughness(
+    db: Connection, device_id: int, stretches: Sequence[Stretch], spans: Collection[tuple[int, int]]
+) -> None:
+    """All spans in one step, since a segment that is left with no pass loses its id."""
+    touched: set[int] = set()
+    for span in spans:
+        touched |= segments.delete_span(db, "roughness", device_id, *span, None)
+    _settle(db, "roughness", device_id, touched | _lay(db, "roughness", device_id, stretches, None))
+
+
+def _lay(
+    db: Connection, layer: str, device_id: int, stretches: Sequence[Stretch], picture: str | None
+) -> set[int]:
+    """Store the passes. Gives the segments that they lie on."""
     usable = [each for each in stretches if length_m(each.path) <= LONGEST_STRETCH_M]
-    fresh = usable if replace else _not_yet_covered(db, layer, device_id, usable)
-    network, rows = _network_near(db, layer, fresh), []
-    for stretch in fresh:
+    network, rows, touched = _network_near(db, layer, usable), [], set[int]()
+    for stretch in usable:
         metres, leftovers = network.lay(stretch.path)
         for path in leftovers:
             new_id = segments.add(db, layer, path, middle(path), round(length_m(path), 1))
@@ -58,7 +75,7 @@ def add_stretches(
         rows += [shared | {"segment_id": key, "metres": value} for key, value in metres.items()]
         touched.update(metres)
     segments.add_passes(db, rows)
-    _settle(db, layer, device_id, touched)
+    return touched
 
 
 def remove_stretches(
@@ -103,7 +120,7 @@ def iri_calibration(town: Town) -> IriCalibration:
 
 
 def _not_yet_covered(
-    db: Connection, layer: str, device_id: int, stretches: list[Stretch]
+    db: Connection, layer: str, device_id: int, stretches: Sequence[Stretch]
 ) -> list[Stretch]:
     if not stretches:
         return []
