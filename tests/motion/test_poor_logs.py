@@ -9,6 +9,7 @@ import pytest
 import roadwatch
 from roadwatch.errors import BadInput
 from roadwatch.formats.measurements import read_profile
+from roadwatch.segments import length_m
 from tests.support.drives import START_S, drive, only, write_csv
 
 DRIVE = drive(60, (20,), hz=50)
@@ -47,6 +48,53 @@ def test_fixes_too_far_apart_are_named_as_the_cause(analyze):
     lat = np.where(np.arange(3000) % 600, np.nan, DRIVE["lat"])
     found = analyze(PLACED | {"lat": ["" if np.isnan(each) else each for each in lat]})
     assert "12 s apart" in found.notes[0]
+
+
+def in_a_tunnel(column, value=None):
+    """From 16 s to 31 s: this value, or else the last one again."""
+    return np.r_[column[:800], np.full(750, column[799] if value is None else value), column[1550:]]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        PLACED | {"lat": in_a_tunnel(DRIVE["lat"], np.nan)},
+        PLACED | {"lat": in_a_tunnel(DRIVE["lat"])},
+        DRIVE | {name: in_a_tunnel(DRIVE[name], 0) for name in ("lat", "lon", "speed_mps")},
+    ],
+    ids=["empty", "repeated", "zero"],
+)
+def test_a_lost_fix_is_no_stop_and_no_stretch_spans_it(analyze, columns):
+    found = analyze(columns)
+    assert [(round(event.elapsed_s), event.lat) for event in found.events] == [(20, None)]
+    assert "has no GPS" in found.notes[0] and len(found.roughness) == 5
+    for stretch in found.roughness:
+        assert stretch.speed_mps == pytest.approx(10, abs=0.2)
+        assert length_m(stretch.path) == pytest.approx(stretch.length_m, abs=12)
+
+
+def test_a_lost_fix_is_told_of_though_its_speed_is_repeated(analyze):
+    assert "has no GPS" in analyze(DRIVE | {"lat": in_a_tunnel(DRIVE["lat"])}).notes[0]
+
+
+def test_a_long_stop_with_no_stated_speed_is_not_a_lost_fix(analyze):
+    lat = np.r_[DRIVE["lat"][:800], np.full(750, DRIVE["lat"][799]), DRIVE["lat"][800:2250]]
+    found = analyze(PLACED | {"lat": lat})
+    assert (found.events, found.notes) == ([], [])
+
+
+def test_a_sensor_that_has_stopped_is_no_smooth_road(analyze):
+    found = analyze(DRIVE | {name: in_a_tunnel(DRIVE[name]) for name in SENSED[1:]})
+    assert min(stretch.iri_m_per_km for stretch in found.roughness) > 1.5
+    assert "sensor had stopped" in found.notes[0]
+
+
+@pytest.mark.parametrize(("unit", "per_s"), [("ms", 1e3), ("us", 1e6), ("ns", 1e9)])
+def test_a_stopwatch_in_a_finer_unit_must_name_it(analyze, unit, per_s):
+    ticks, sensed = (DRIVE["time"] - START_S) * per_s, only(DRIVE, *SENSED[1:])
+    with pytest.raises(BadInput, match=r"time \(ms\)"):
+        analyze({"timestamp": ticks} | sensed)
+    assert analyze({f"timestamp_{unit}": ticks} | sensed).duration_s == 59.98
 
 
 def test_a_gyroscope_in_degrees_is_named_as_a_cause(analyze):

@@ -18,6 +18,7 @@ from roadwatch.motion.track import Floats, known
 MODEL_FILE = "motion.onnx"
 TYPES: tuple[Literal["pothole", "bump"], ...] = ("pothole", "bump")
 DRIVING_MPS = 3.5  # from here up, the model gives an IRI unless the phone is being handled
+LEAST_IRI = 0.001  # less is a logger that repeats the last reading of a sensor that has stopped
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def analyze_recording(
     events, roughness, envelopes, speeds, handled = [], [], [], [], []
     for run in runs:
         found, iri, extremes = _run_model(session, recording, run)
+        iri[iri < LEAST_IRI] = -1
         times_s = run.times_s(0, run.length, FRAME)
         speeds.append(recording.track.speed_at(times_s))
         handled.append(_spans_of(run, (iri < 0) & (speeds[-1] > DRIVING_MPS)))
@@ -84,6 +86,9 @@ def analyze_recording(
         envelopes.append(np.vstack([times_s - recording.accel.time_s[0], extremes]))
     speed_mps, handled_s = np.concatenate(speeds), np.concatenate(handled)
     duration_s = float(recording.accel.time_s[-1] - recording.accel.time_s[0])
+    envelope = np.hstack(envelopes)
+    unplaced = np.isnan(recording.track.at(recording.accel.time_s[0] + envelope[0]).lat)
+    blind = float((unplaced | np.isnan(speed_mps)).mean())
     distance_m = round(float(np.nansum(speed_mps)) * FRAME / GRID_HZ, 1)
     return Analysis(
         events,
@@ -91,8 +96,8 @@ def analyze_recording(
         round(duration_s, 2),
         distance_m if np.isfinite(speed_mps).any() else None,
         model_version(model),
-        [*recording.notes, *_shortcomings(recording, duration_s, speed_mps, handled_s)],
-        np.hstack(envelopes),
+        [*recording.notes, *_shortcomings(recording, duration_s, speed_mps, handled_s, blind)],
+        envelope,
         handled_s,
     )
 
@@ -141,12 +146,13 @@ def _events(recording: Recording, run: Run, found: Floats) -> list[Event]:
 def _why_unusable(recording: Recording) -> str:
     steps_s = np.diff(recording.accel.time_s)
     if len(steps_s) and (step_s := float(np.median(steps_s))) > 1 / stream.SLOWEST_HZ:
-        return f"the samples are {step_s:.3g} s apart: a jolt shows only at about 5 Hz or more"
+        unit = '; if the time is not in seconds, head it as "time (ms)"' if step_s > 1 else ""
+        return f"the samples are {step_s:.3g} s apart: a jolt shows only from about 5 Hz{unit}"
     return "there is less than a second of unbroken acceleration"
 
 
 def _shortcomings(
-    recording: Recording, duration_s: float, speed_mps: Floats, handled_s: Floats
+    recording: Recording, duration_s: float, speed_mps: Floats, handled_s: Floats, blind: float
 ) -> list[str]:
     notes = [recording.undated] if recording.undated else []
     sampled_s, track = len(speed_mps) * FRAME / GRID_HZ, recording.track
@@ -154,8 +160,8 @@ def _shortcomings(
         notes.append(f"{lost_s:.0f} s of {duration_s:.0f} s are gaps, or sampled too slowly")
     if (left_out_s := np.diff(handled_s).sum()) > 0.1 * sampled_s:
         notes.append(
-            f"{left_out_s:.0f} s of driving are left out, since the phone turned or shook as no "
-            "vehicle does: it was loose or in a hand, or its gyroscope is not in rad/s"
+            f"{left_out_s:.0f} s of driving are left out, since the phone moved as no vehicle does:"
+            " it was loose or in a hand, its sensor had stopped, or its gyroscope is not in rad/s"
         )
     if not track.has_positions and np.isnan(speed_mps).all():
         notes.append("no GPS: events have no position, and without a speed there is no roughness")
@@ -165,6 +171,6 @@ def _shortcomings(
         notes.append(f"most of the recording has no position or roughness: {cause}")
     elif np.isnan(speed_mps).all():
         notes.append("the positions are too coarse to give a speed, so there is no roughness")
-    elif (blind := float(np.isnan(speed_mps).mean())) > 0.1:
+    elif blind > 0.1:
         notes.append(f"{blind:.0%} of the recording has no GPS, and so no position or roughness")
     return notes

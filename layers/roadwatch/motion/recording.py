@@ -37,6 +37,7 @@ class Samples:
         steps_s = np.diff(time_s, prepend=-np.inf, append=np.inf)
         # Sensor Logger can open with one reading left over from days before.
         kept = (steps_s[:-1] < STRAY_S) | (steps_s[1:] < STRAY_S)
+        kept |= not kept.any()
         tied = np.flatnonzero(steps_s[:-1] == 0)
         kept[tied] = (xyz[:, tied] != xyz[:, tied - 1]).any(axis=0)
         if not kept.all():

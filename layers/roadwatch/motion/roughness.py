@@ -40,8 +40,10 @@ def stretches(
         np.cumsum([step_m, measured_m, measured_m * iri], axis=1), ((0, 0), (1, 0))
     )
     edges = [0]
-    while edges[-1] < len(iri):
-        edges.append(min(int(np.searchsorted(along_m, along_m[edges[-1]] + STRETCH_M)), len(iri)))
+    # With no speed, the distance driven is unknown, so no stretch spans such a time.
+    for limit in [*np.flatnonzero(np.diff(np.isnan(speed_mps))), len(iri)]:
+        while edges[-1] < limit:
+            edges.append(min(int(np.searchsorted(along_m, along_m[edges[-1]] + STRETCH_M)), limit))
     first, last = np.array(edges[:-1]), np.array(edges[1:])
     enough = measured[last] - measured[first] >= LEAST_MEASURED_M
     first, last = first[enough], last[enough]

@@ -20,6 +20,7 @@ WORST_ACCURACY_M = 100.0  # worse is a cell tower's guess
 WORST_ACCURACY_FOR_SPEED_M = 30.0
 STANDING_MPS = 1.0
 HELD_S = 3.0  # the start of a stop may still be a wait for the next fix
+LEAP_MPS = 50.0  # no vehicle pulls away from a stop like this
 OTHER_UNITS_PER_MPS = np.array([3.6, 2.237])  # km/h and mph
 
 
@@ -62,6 +63,8 @@ class Track:
                 column[:] = np.nan
         lost = np.isnan(lat + lon) | ((lat == 0) & (lon == 0)) | (accuracy > WORST_ACCURACY_M)
         lat[lost] = lon[lost] = np.nan
+        if not lost.all():
+            speed[lost & (speed == 0)] = np.nan  # what loggers write while they have no fix
         stale = _stale(time_s, lat, lon, speed)
         lat[stale] = lon[stale] = np.nan
         seen_speed, seen_heading = _movement(time_s, lat, lon, accuracy)
@@ -151,9 +154,14 @@ def _stale(time_s: Floats, lat: Floats, lon: Floats, speed: Floats) -> NDArray[n
     moved = _changes(lat[rows]) | _changes(lon[rows])
     held_s = time_s[rows] - np.maximum.accumulate(np.where(moved, time_s[rows], -np.inf))
     # A slow receiver's fix lasts for seconds too. Were it a stop, the next is near by anyway.
-    lasts_s = np.diff(time_s[rows][moved], append=np.inf)[moved.cumsum() - 1]
-    waiting = (held_s < HELD_S) | (lasts_s <= MAX_GAP_S)
-    return rows[~moved & (waiting | (speed[rows] > 2 * STANDING_MPS))]
+    fresh, hold = rows[moved], moved.cumsum() - 1
+    waiting = (held_s < HELD_S) | (np.diff(time_s[fresh], append=np.inf)[hold] <= MAX_GAP_S)
+    # With no speed, a leap to the next fix shows that the receiver had lost the vehicle.
+    east = np.diff(lon[fresh]) * np.cos(np.radians(lat[fresh[1:]]))
+    leap_m = np.hypot(np.diff(lat[fresh]), east) * METRES_PER_DEGREE
+    leapt = np.r_[leap_m > LEAP_MPS * np.maximum(np.diff(time_s[rows])[moved[1:]], 1), False]
+    moving = np.where(np.isnan(speed[rows]), leapt[hold], speed[rows] > 2 * STANDING_MPS)
+    return rows[~moved & (waiting | moving)]
 
 
 def _is_rounded(lat: Floats, lon: Floats) -> bool:
@@ -194,10 +202,17 @@ def _movement(time_s: Floats, lat: Floats, lon: Floats, accuracy: Floats) -> tup
     return speed, heading % 360
 
 
+def _known_near(wanted_s: Floats, time_s: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Only what bears on these times, so that a moment of a long drive costs little."""
+    span_s = wanted_s.min(initial=np.inf) - MAX_GAP_S, wanted_s.max(initial=-np.inf) + MAX_GAP_S
+    near = slice(*np.searchsorted(time_s, span_s))
+    present = np.isfinite(values[near])
+    return time_s[near][present], values[near][present]
+
+
 def _between(wanted_s: Floats, time_s: Floats, values: Floats) -> Floats:
     """Linear between known values, and NaN where none is near."""
-    present = np.isfinite(values)
-    time_s, values = time_s[present], values[present]
+    time_s, values = _known_near(wanted_s, time_s, values)
     if not len(time_s):
         return np.full(len(wanted_s), np.nan)
     # Each gap, and each end, gets the last value again and then a NaN, which np.interp spreads.
@@ -212,6 +227,6 @@ def _between(wanted_s: Floats, time_s: Floats, values: Floats) -> Floats:
 
 
 def _angles_between(wanted_s: Floats, time_s: Floats, degrees: Floats, least: int) -> Floats:
-    present = np.isfinite(degrees)
-    unwrapped = _between(wanted_s, time_s[present], np.unwrap(degrees[present], period=360))
+    time_s, degrees = _known_near(wanted_s, time_s, degrees)
+    unwrapped = _between(wanted_s, time_s, np.unwrap(degrees, period=360))
     return (unwrapped - least) % 360 + least

@@ -31,7 +31,9 @@ _FIX_FIELDS: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
 _TIMES = {
     **dict.fromkeys(("time", "timestamp", "datetime", "timeutc", "loggingtimetxt", "t"), 1),
     **dict.fromkeys(("times", "timestamps", "yyyymoddhhmisssss", "elapseds", "secondselapsed"), 1),
-    **dict.fromkeys(("timems", "timestampms"), 1000),
+    **dict.fromkeys(("timems", "timestampms"), 10**3),
+    **dict.fromkeys(("timeus", "timestampus"), 10**6),
+    **dict.fromkeys(("timens", "timestampns"), 10**9),
 }
 # The sensor's own clock, where the row's time is only when the app wrote it.
 _SENSOR_TICKS = {"accelerometertimestampsincereboots": 1, "timesincestartinms": 1000}
@@ -51,6 +53,7 @@ _PHYPHOX_SENSORS = {
     "gravity": "gravity",
     "gyroscope": "gyro",
 }
+_WORN = ("headphone", "wristmotion")  # Sensor Logger's files of what the driver wears
 
 Column = tuple[int, float]  # its place, and the factor to SI
 
@@ -69,7 +72,8 @@ def layout_of(keys: list[str], file_name: str, alone: bool = True) -> Layout | N
     """None unless these are the keys of a log. `alone` is false for one file of an export."""
     places = {key.replace("_", ""): place for place, key in reversed(list(enumerate(keys)))}
     time = next(((places[name], 1 / _TIMES[name]) for name in _TIMES if name in places), None)
-    if time is None:
+    file_key = re.sub(r"[^a-z]", "", PurePath(file_name).name.split(".")[0].lower())
+    if time is None or (file_key in _WORN and not alone):
         return None
     sensor_logger = "secondselapsed" in places
     sensors: dict[str, list[Column]] = {}
@@ -77,8 +81,7 @@ def layout_of(keys: list[str], file_name: str, alone: bool = True) -> Layout | N
         if sensor not in sensors and (axes := _axes(places, stems, units)):
             sensors[sensor] = axes
     named = (SENSOR_LOGGER_SENSORS if sensor_logger else _PHYPHOX_SENSORS).get(
-        re.sub(r"[^a-z]", "", PurePath(file_name).name.split(".")[0].lower()),
-        "accel" if alone else None,
+        file_key, "accel" if alone else None
     )
     if named and (axes := _axes(places, ("",), _ROTATION if named == "gyro" else _ACCELERATION)):
         sensors.setdefault(named, axes)
