@@ -122,6 +122,41 @@ def test_sensor_loggers_zip_and_its_unzipped_folder(tmp_path):
     assert_is_the_drive(read_recording(tmp_path / "folder"))
 
 
+def test_an_export_unzipped_into_a_folder_of_its_own(tmp_path):
+    tables = {f"monday/{name}.csv": columns for name, columns in sensor_logger(1).items()}
+    zipfile.ZipFile(zipped(tmp_path, tables)).extractall(tmp_path / "folder")
+    assert_is_the_drive(read_recording(tmp_path / "folder"))
+
+
+@pytest.mark.parametrize("worn", ["WristMotion", "Headphone"])
+def test_what_the_driver_wears_is_not_the_phone(tmp_path, worn):
+    tables = {f"{name}.csv": columns for name, columns in sensor_logger(1).items()}
+    columns = only(tables["Gravity.csv"], "time", "seconds_elapsed")
+    columns |= axes("gravity{}", GRAVITY / G, "XYZ") | axes("acceleration{}", GRAVITY * 0, "XYZ")
+    assert_is_the_drive(read_recording(zipped(tmp_path, tables | {f"{worn}.csv": columns})))
+
+
+def test_a_log_reads_the_same_when_it_is_packed_with_its_track(tmp_path):
+    log = write_csv(tmp_path / "a.csv", only(DRIVE, "time") | axes("{}", ACCEL))
+    with with_track(log, gpx(tmp_path / "watch.gpx")) as packed:
+        assert_is_the_drive(read_recording(packed))
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["a.csv", "b.csv"], r"a\.csv: no header with .*Zeit"), (["xl/workbook.xml"], "export.* CSV")],
+)
+def test_a_zip_with_no_log_says_what_it_holds(tmp_path, names, cause):
+    with pytest.raises(BadInput, match=cause):
+        read_recording(zipped(tmp_path, {name: {"Zeit (s)": ELAPSED} for name in names}))
+
+
+def test_a_fault_in_the_track_names_the_track(tmp_path):
+    (track := tmp_path / "watch.gpx").touch()
+    with pytest.raises(BadInput, match=r"^watch\.gpx: the file is empty"):
+        read_recording(write_csv(tmp_path / "a.csv", BARE), gpx=track)
+
+
 def test_sensor_loggers_json_from_an_iphone(tmp_path):
     readings = [
         {"sensor": name} | dict(zip(columns, map(str, row), strict=True))

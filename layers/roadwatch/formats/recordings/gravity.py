@@ -22,7 +22,8 @@ def with_gravity(log: Log) -> Samples:
         linear = linear or accel
     if linear is None:
         held = ", ".join([*log.sensors, *["location"] * bool(log.track or log.gpx)])
-        raise BadInput(f"{held} only: no acceleration" if held else "no acceleration was recorded")
+        cause = f"{held} only: no acceleration" if held else log.unread
+        raise BadInput(cause or "no acceleration was recorded")
     if gravity is not None:
         return Samples(linear.time_s, linear.xyz + gravity.at(linear.time_s))
     up = _bounce_axis(linear) if log.sign_known else None

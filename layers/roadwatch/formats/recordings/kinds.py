@@ -75,21 +75,24 @@ def _starts_as_log(stream: IO[bytes], name: str) -> bool:
     return False
 
 
+def tables_in(folder: Path) -> dict[str, Path]:
+    """The files of an unzipped export, by the names that they have in its zip."""
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.csv"))}
+
+
 @contextmanager
 def with_track(log: Path, gpx: Path | None) -> Iterator[Path]:
     """One file to upload: the log itself, or a zip of it (or its folder) and its track."""
     if gpx is None and not log.is_dir():
         yield log
         return
-    members = [(log.name, log)]
-    if log.is_dir():
-        members = [(path.relative_to(log).as_posix(), path) for path in sorted(log.rglob("*.csv"))]
+    members = tables_in(log) if log.is_dir() else {log.name: log}
     with TemporaryDirectory() as folder, ExitStack() as held:
         if gpx is not None:
-            members.append((f"{PACKED_TRACK}.gpx", held.enter_context(with_track(gpx, None))))
+            members[f"{PACKED_TRACK}.gpx"] = held.enter_context(with_track(gpx, None))
         packed = Path(folder, f"{log.name}.zip")
         with zipfile.ZipFile(packed, "w") as archive:
-            for name, path in members:
+            for name, path in members.items():
                 member = zipfile.ZipInfo(name)  # undated, so that the same files give the same zip
                 with path.open("rb") as source, archive.open(member, "w", force_zip64=True) as copy:
                     shutil.copyfileobj(source, copy)

@@ -22,6 +22,7 @@ class Log:
     # phyphox's meta/time.csv: whether it is a start, the experiment's time and the Unix time.
     stopwatch: Floats | None = None
     sign_known: bool = True  # false where the app may or may not follow Android's convention
+    unread: str = ""  # why the first file that was passed over is no log
     notes: list[str] = field(default_factory=list)
 
     def add(self, other: Log) -> None:
@@ -36,4 +37,5 @@ class Log:
         self.track, self.gpx = self.track or other.track, self.gpx or other.gpx
         self.stopwatch = other.stopwatch if self.stopwatch is None else self.stopwatch
         self.sign_known &= other.sign_known
+        self.unread = self.unread or other.unread
         self.notes += other.notes

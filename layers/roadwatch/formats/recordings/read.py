@@ -2,6 +2,8 @@
 
 import gzip
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import IO, cast
@@ -16,6 +18,7 @@ from roadwatch.formats.recordings.kinds import (
     as_text,
     kind_of,
     open_log,
+    tables_in,
 )
 from roadwatch.formats.recordings.log import Log
 from roadwatch.formats.recordings.numbers import MAX_CHARS
@@ -57,33 +60,31 @@ def read_recording(
 
 def read_track(path: Path, options: ReadOptions = _DEFAULTS) -> Track:
     """The positions, in Unix time, of a GPX file or of any log."""
-    return _track_of(_read_path(path, path.name, options), path.name, options)
+    with _naming(path.name):
+        return _track_of(_read_path(path, path.name, options), options)
 
 
-def _track_of(log: Log, name: str, options: ReadOptions) -> Track:
+def _track_of(log: Log, options: ReadOptions) -> Track:
     if log.gpx is not None:
         return log.gpx
     if log.track is None or not log.track.has_positions:
-        raise BadInput(f"{name} has no positions")
+        raise BadInput("it has no positions")
     # The start that is given is that of what the track places. A dated track keeps its own clock.
     span_s = (log.track.time_s[0], log.track.time_s[-1])
     convert = to_unix(log, span_s, options.model_copy(update={"start": None}))
     convert = to_unix(log, span_s, options) if isinstance(convert, str) else convert
     if isinstance(convert, str):
-        raise BadInput(f"{name}: {convert}")
+        raise BadInput(convert)
     return replace(log.track, time_s=convert(log.track.time_s))
 
 
 def _read_path(path: Path, name: str, options: ReadOptions) -> Log:
     try:
-        if not path.is_dir():
-            with path.open("rb") as stream:
-                return _read(stream, name, options, depth=0)
-        log = Log(name)
-        for member in sorted([*path.glob("*.csv"), *path.glob("meta/time.csv")]):
-            with member.open("rb") as stream:
-                log.add(_read_member(stream, member.relative_to(path).as_posix(), options, 1))
-        return log
+        if path.is_dir():
+            sizes = {member: file.stat().st_size for member, file in tables_in(path).items()}
+            return _read_export(name, sizes, lambda member: (path / member).open("rb"), options, 1)
+        with path.open("rb") as stream:
+            return _read(stream, name, options, depth=0)
     except BROKEN_ARCHIVE as error:
         raise BadInput(f"the archive is damaged or cut short: {error}") from None
 
@@ -105,36 +106,56 @@ def _read(stream: IO[bytes], name: str, options: ReadOptions, depth: int) -> Log
 
 
 def _read_zip(stream: IO[bytes], name: str, options: ReadOptions, depth: int) -> Log:
-    log = Log(name)
     with zipfile.ZipFile(stream) as archive:
-        members = [
-            member
+        members = {
+            member.filename: member.file_size
             for member in archive.infolist()
             if PurePath(member.filename).suffix.lower() in _MEMBER_SUFFIXES
-            and not PurePath(member.filename).name.startswith(".")  # macOS's shadows
-        ]
-        if len(members) > 200 or sum(member.file_size for member in members) > 4 * MAX_CHARS:
-            raise TooLarge("over the limit of 200 tables or 8 GB in one zip")
-        for member in members:
-            with archive.open(member) as content:
-                log.add(_read_member(content, member.filename, options, depth))
+        }
+        return _read_export(name, members, archive.open, options, depth)
+
+
+def _read_export(
+    name: str,
+    sizes: dict[str, int],
+    open_member: Callable[[str], IO[bytes]],
+    options: ReadOptions,
+    depth: int,
+) -> Log:
+    """The files of a zip or a folder, as one log."""
+    members = [each for each in sizes if PurePath(each).name[0] != "."]  # not macOS's shadows
+    if not members:
+        raise BadInput("it holds no table: export the recording as CSV")
+    if len(members) > 200 or sum(sizes.values()) > 4 * MAX_CHARS:
+        raise TooLarge("over the limit of 200 tables or 8 GB in one recording")
+    log, alone = Log(name), sum(not each.lower().endswith(".gpx") for each in members) == 1
+    for member in members:
+        with open_member(member) as stream, _naming(member):
+            log.add(_read_member(stream, member, options, depth, alone))
     return log
 
 
-def _read_member(stream: IO[bytes], name: str, options: ReadOptions, depth: int) -> Log:
+def _read_member(
+    stream: IO[bytes], name: str, options: ReadOptions, depth: int, alone: bool
+) -> Log:
     """One file of an export. That of a sensor with no bearing on the road gives an empty log."""
+    if name.startswith(PACKED_TRACK):
+        return Log(name, gpx=_track_of(_read(stream, name, options, depth), options))
+    if alone or kind_of(stream) != "table":
+        return _read(stream, name, options, depth)
+    with as_text(stream) as text:
+        if name.lower().endswith("meta/time.csv"):
+            return Log(name, stopwatch=read_stopwatch(text))
+        try:
+            table, layout = open_log(text, name, alone=False)
+        except BadInput as error:
+            return Log(name, unread=f"{name[:100]}: {error}")
+        return read_table(table, layout, name, options)
+
+
+@contextmanager
+def _naming(file_name: str) -> Iterator[None]:
     try:
-        if name.startswith(PACKED_TRACK):
-            return Log(name, gpx=_track_of(_read(stream, name, options, depth), "it", options))
-        if kind_of(stream) != "table":
-            return _read(stream, name, options, depth)
-        with as_text(stream) as text:
-            if name.lower().endswith("meta/time.csv"):
-                return Log(name, stopwatch=read_stopwatch(text))
-            try:
-                table, layout = open_log(text, name, alone=False)
-            except BadInput:
-                return Log(name)
-            return read_table(table, layout, name, options)
+        yield
     except BadInput as error:
-        raise type(error)(f"{name[:100]}: {error}") from None
+        raise type(error)(f"{file_name[:100]}: {error}") from None
