@@ -132,3 +132,12 @@ def test_a_work_order_lists_the_worst_first_with_crops_and_keeps_text_as_text(
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [640]
         link = page.get_by_text("roadwatch map").first.get_attribute("href")
     assert link == f"https://roads.example/#site={bad}"
+
+
+def test_a_work_order_of_scheduled_sites_has_them_all_with_their_cases(sqlite_town, cli):
+    listed = add_site(sqlite_town, status="candidate", case_number="SR-1207")
+    bump, _ = add_site(sqlite_town, type_1="bump"), add_site(sqlite_town)
+    cli("site", "schedule", listed, bump)
+    order = cli("export", "--format", "work-order", "--work", "scheduled").out
+    assert "2 sites" in order and f"Site {listed} " in order and f"Site {bump} " in order
+    assert "311 case SR-1207" in order

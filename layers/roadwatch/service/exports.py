@@ -15,12 +15,12 @@ from roadwatch.features import Feature, Layer
 from roadwatch.formats.exports.text import write_csv, write_geojson
 from roadwatch.formats.exports.work_order import Item, write_work_order
 from roadwatch.geo import Box
-from roadwatch.reports import DAMAGE_TYPES
 from roadwatch.segments import LAYERS
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import output_key
 from roadwatch.service.roads import every_segment
 from roadwatch.service.site_search import SiteSearch
+from roadwatch.service.work_list import to_repair
 from roadwatch.sites import SiteProperties, site_feature
 from roadwatch.store import access, evidence_views, sites, work_list
 from roadwatch.store.database import Connection
@@ -169,12 +169,7 @@ def _inside(box: Box | None, row: Mapping[str, Any]) -> bool:
 
 
 def _work_order(town: Town, db: Connection, options: ExportOptions, target: BinaryIO) -> None:
-    wanted = options.filter()
-    if not wanted.ids:
-        to_repair = [kind for kind in DAMAGE_TYPES if kind != "bump"]
-        wanted = replace(
-            wanted, statuses=wanted.statuses or ["confirmed"], types=wanted.types or to_repair
-        )
+    wanted = to_repair(options.filter(), ["confirmed"])
     ids = work_list.most_urgent(db, wanted, MAX_WORK_ORDER_SITES + 1)
     if len(ids) > MAX_WORK_ORDER_SITES:
         raise BadInput(
@@ -193,4 +188,4 @@ def _item(town: Town, db: Connection, site_id: int) -> Item:
         crop = None
     history = sites.history(db, site_id)
     notes = [at["note"] for at in history if at["note"] and at["event"] in ("note", "scheduled")]
-    return Item(site_feature(row), crop, notes[-3:])
+    return Item(site_feature(row), row["case_number"], crop, notes[-3:])

@@ -1,5 +1,6 @@
 """The engineer's two questions: what do I repair first, and did the repairs hold?"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -45,10 +46,15 @@ class Repairs(BaseModel):
     sites: list[RepairedSite]
 
 
+def to_repair(wanted: SiteFilter, statuses: Sequence[str]) -> SiteFilter:
+    """These statuses and no bumps, unless the filter asks for others or for hand-picked sites."""
+    if wanted.ids or wanted.works:
+        return wanted
+    return replace(wanted, statuses=wanted.statuses or statuses, types=wanted.types or _TO_REPAIR)
+
+
 def ranked(town: Town, caller: Caller, wanted: SiteFilter, most: int) -> WorkList:
-    """Open sites that are not bumps, unless the filter asks for others."""
-    wanted = visible_to(caller, wanted)
-    wanted = replace(wanted, statuses=wanted.statuses or _OPEN, types=wanted.types or _TO_REPAIR)
+    wanted = to_repair(visible_to(caller, wanted), _OPEN)
     with town.database.reading() as db:
         ids = work_list.most_urgent(db, wanted, most)
         count = work_list.count(db, wanted) if len(ids) == most else len(ids)

@@ -36,6 +36,7 @@ _SIGN_OFF = (
 
 class Item(NamedTuple):
     site: SiteFeature
+    case: str | None  # its number in an imported 311 list
     crop: bytes | None  # a JPEG
     notes: list[str]
 
@@ -61,6 +62,8 @@ def _article(number: int, item: Item, map_url: str | None) -> str:
     if map_url:
         links.append(f'<a href="{escape(map_url)}/#site={site["id"]}">roadwatch map</a>')
     lines = [describe_damage(site), *(f"Note: {note}" for note in item.notes)]
+    if item.case:
+        lines.insert(0, f"311 case {item.case}")
     title = f"{number}. {kind}" + (f" at {site['address']}" if site["address"] else "")
     picture = ""
     if item.crop:
