@@ -95,6 +95,13 @@ def test_a_dismissal_needs_its_reason(town, operator):
         operator.act(add_site(town), "dismiss")
 
 
+def test_a_repair_is_not_dated_before_the_damage_was_found(town, operator):
+    site = add_site(town)
+    with pytest.raises(Conflict, match=f"site {site} was first seen later, at 2026-01-01"):
+        operator.act(site, "repair", time="2025-01-08T12:00:00Z")
+    assert ids(operator.sites(status=["confirmed"])) == [site]
+
+
 def test_an_action_on_many_changes_all_or_none(town, operator):
     both = [add_site(town), add_site(town, status="dismissed")]
     with pytest.raises(Conflict, match=f"site {both[1]} is dismissed"):

@@ -10,7 +10,7 @@ from roadwatch.reports import IN_THE_FUTURE, Time, latest_believable_ms
 from roadwatch.sites import ActionName, DismissReason, SiteFeature, site_feature
 from roadwatch.store import news, sites
 from roadwatch.store.database import Connection
-from roadwatch.times import now_ms, to_ms
+from roadwatch.times import now_ms, rfc3339, to_ms
 from roadwatch.town import Town
 
 # The event that each action puts in the history, and what it sets.
@@ -53,7 +53,12 @@ def act_on_sites(
     """On all of them, or, if one does not allow it, on none."""
 
     def apply(db: Connection) -> list[SiteFeature]:
-        standing = sorted({sites.resolve(db, site_id)["id"] for site_id in site_ids})
+        rows = [sites.resolve(db, site_id) for site_id in site_ids]
+        for row in rows:
+            if action.time and to_ms(action.time) < row["first_seen_ms"]:
+                found = rfc3339(row["first_seen_ms"])
+                raise Conflict(f"time: site {row['id']} was first seen later, at {found}")
+        standing = sorted({row["id"] for row in rows})
         return [act_on_site(db, actor, site_id, action) for site_id in standing]
 
     return town.database.write(apply)

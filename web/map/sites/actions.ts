@@ -115,7 +115,8 @@ function askToAct(action: Action, sites: Site[], leftOut: number, done: () => vo
     ],
     async submit({ date, ...answers }) {
       // The end of that day: a jolt from its morning must not count against the repair.
-      const time = date && date !== today() ? new Date(`${date}T23:59`).toISOString() : undefined;
+      const time =
+        date && date !== today() ? new Date(`${date}T23:59:59`).toISOString() : undefined;
       const json = { action: action.name, sites: sites.map(({ id }) => id), time, ...answers };
       await api("/v1/site-actions", { json });
       toast(`${label(whom)} ${action.outcome}.`);
