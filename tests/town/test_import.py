@@ -179,6 +179,13 @@ def test_all_that_a_file_lacks_is_named_at_once_and_nothing_is_stored(load):
         assert option in ran.err
 
 
+def test_case_numbers_that_a_spreadsheet_has_rounded_are_refused(load):
+    saved = CASES.replace("\n11,", "\n1.01003E+11,").replace("\n12,", "\n1.01003E+11,")
+    ran = load(saved, *CASE_OPTIONS)
+    assert ran.status == 1 and "'1.01003E+11'" in ran.err and stored("lat") == []
+    assert load(saved, *CASE_OPTIONS, "--column", "case=").counts == (2, 0, 1)
+
+
 def test_one_late_date_settles_the_order_of_all(load):
     content = "lat,lon,date\n" + "52.1,4.3,03/04/2026\n" * 1001 + "52.1,4.3,25/04/2026\n"
     assert load(content, *CASE_OPTIONS).counts == (1002, 0, 0)
@@ -204,6 +211,23 @@ def test_a_devices_id_is_stored_once_and_an_undo_spares_a_far_namesake(load):
     load(far, "--device", "van")
     assert load(far, "--device", "van", "--undo").status == 0
     assert stored("lat") == [(52.1,)]
+
+
+def test_an_undo_says_how_to_bring_back_the_rows_that_an_earlier_list_had(load):
+    load(CASES, *CASE_OPTIONS)
+    before, longer = stored(*CASE_FACTS), f"{CASES}14,2026-01-05 08:00:00,,Open,WEB,29.8,-95.4\n"
+    load(longer, *CASE_OPTIONS)
+    (note,) = load(longer, *CASE_OPTIONS, "--undo").result["notes"]
+    assert "import that file again" in note
+    load(CASES, *CASE_OPTIONS)
+    assert stored(*CASE_FACTS) == before
+
+
+def test_an_import_says_when_its_device_is_distrusted(load, cli):
+    assert load(lines(HOLE)).result["notes"] == []
+    cli("device", "distrust", "imported list")
+    (note,) = load(lines(HOLE | {"lat": 53})).result["notes"]
+    assert "'imported list' is distrusted" in note
 
 
 def test_a_sensor_s_rows_are_one_witness_and_people_s_are_many(load):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +84,9 @@ class Importer:
         return True
 
     def _withdraw(self, source: Source) -> Result:
-        device = self.options.device
+        device, notes = self.options.device, []
         if source.kind == "reports":
-            withdrawn = self._reports(source)["withdrawn"]
+            withdrawn, notes = itemgetter("withdrawn", "notes")(self._reports(source))
         elif source.kind == "recording":
             withdrawn = self.client.withdraw("recording", _log_id(source.path), device)
         else:
@@ -93,7 +94,7 @@ class Importer:
             withdrawn = self.client.withdraw("picture", content_id(source.path), device, from_frame)
         if not withdrawn:
             raise BadInput("it is not stored: give the same options as its import had")
-        return {"withdrawn": withdrawn}
+        return {"withdrawn": withdrawn, "notes": notes}
 
     def _reports(self, source: Source) -> Result:
         path = source.path

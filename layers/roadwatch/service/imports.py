@@ -28,6 +28,7 @@ MAX_REASONS = 20
 # Few enough that phones hardly wait for SQLite's one writer.
 ROWS_PER_COMMIT = 20_000
 
+_SHARED_ROWS = "rows that another file had too went with it: import that file again to restore them"
 _QUOTED_VALUE = re.compile(r"(['\"]).*\1")
 
 Witness = tuple[str, str]  # a device's name and kind
@@ -46,6 +47,7 @@ class Imported(BaseModel):
     reasons: list[Reason] = []
     fixes: int = Field(0, description="Valid points of tracks, whether new or not")
     withdrawn: int = Field(0, description="Reports and pieces of track that an undo took back")
+    notes: list[str] = []
 
 
 def import_reports(
@@ -104,6 +106,12 @@ class _Loader:
     def finish(self) -> Imported:
         self._commit()
         self._done.reasons = sorted(self._reasons.values(), key=lambda reason: -reason.count)
+        with self._town.database.reading() as db:
+            distrusted = access.distrusted_names(db) & {name for name, _ in self._device_ids}
+        self._done.notes = [_SHARED_ROWS] * bool(self._done.withdrawn) + [
+            f"the device {name!r} is distrusted: its reports stay off the map until you trust it"
+            for name in sorted(distrusted)
+        ]
         return self._done
 
     def _add_row(self, row: Listed) -> None:

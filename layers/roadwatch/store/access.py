@@ -80,6 +80,10 @@ def find_device_id(db: Connection, name: str) -> int | None:
     return db.scalar(_DEVICE_ID, {"name": name})
 
 
+def distrusted_names(db: Connection) -> set[str]:
+    return set(db.scalars(select(devices.c.name).where(devices.c.distrusted)))
+
+
 def count_devices(db: Connection) -> int:
     return db.execute(select(func.count()).select_from(devices)).scalar_one()
 

@@ -9,6 +9,7 @@ interface Result {
   stored?: number;
   duplicates?: number;
   refused?: number;
+  withdrawn?: number;
   reasons?: { reason: string; count: number; first: string }[];
   distance_m?: number;
   potholes?: number;
@@ -37,6 +38,7 @@ export function outcome(job: Job): Child[] {
 function summary(kind: string, result: Result): string {
   const { stored = 0, duplicates, refused, potholes = 0, bumps = 0, distance_m = 0 } = result;
   if (result.next_job) return "It is a sensor recording, and was passed on as one.";
+  if (result.withdrawn) return "It was taken back.";
   if (kind === "picture") return seen(result);
   if (kind === "recording") {
     return `${counted(potholes, "pothole")} and ${counted(bumps, "bump")} in ${(distance_m / 1000).toFixed(1)} km.`;

@@ -1,5 +1,6 @@
 """The valid reports and batches of a file, and the reason for each one that is not."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -19,6 +20,7 @@ from roadwatch.reports import Identifier
 
 SAMPLE_ROWS = 1000
 
+_ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")  # as Excel saves a number of 12 digits or more
 _DEVICE: TypeAdapter[str | None] = TypeAdapter(Identifier | None)
 
 
@@ -71,6 +73,13 @@ def _look_over(path: Path, options: ImportOptions) -> bool | None:
     for field, example in (("type", "pothole"), ("confidence", "0.8")):
         if placed and getattr(options, field) is None and not any(field in row for row in placed):
             needed.append(f"it has no {field}: give --{field}, as --{field} {example}")
+    for field in ("case", "id"):
+        rounded = [row[field] for row in placed if _ROUNDED.fullmatch(str(row.get(field)))]
+        if rounded and not options.undo:
+            needed.append(
+                f"a spreadsheet has rounded its {field} numbers, as {rounded[0]!r}: "
+                f"import the original file, or ignore them with --column {field}="
+            )
     if options.timezone is None and any(map(_lacks_zone, times)):
         needed.append("its times have no zone: give --timezone, as --timezone America/Chicago")
     day_first = options.date_order == "dmy" if options.date_order else day_first_in(times)
