@@ -214,6 +214,9 @@ def test_each_trouble_is_said_in_plain_words(sqlite_town, open_phone):
     assert phone.stored("outbox") and serious_findings(phone.page) == []
     phone.page.get_by_label("Invite link or code").fill(link)
     phone.tap("Join")
+    expect(phone.page.get_by_role("alert")).to_have_text("This phone's access has been withdrawn.")
+    phone.page.get_by_label("Invite link or code").fill(access.add_invite(sqlite_town).code)
+    phone.tap("Join")
     phone.shows("Nothing waiting")
 
     phone.page.on("dialog", lambda dialog: dialog.accept())

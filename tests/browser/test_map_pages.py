@@ -72,13 +72,15 @@ def test_a_phone_is_invited_and_then_distrusted(sqlite_town, open_map):
     DirectClient(sqlite_town, caller=None).enrol(code)
     page.get_by_role("button", name="Done").click()
 
-    page.get_by_role("button", name="Revoke the invite").click()
+    access.add_invite(sqlite_town, "Spare")
+    page.get_by_role("button", name="Revoke the invite: Spare").click()
     answer(page, "Revoke")
     page.get_by_role("button", name=f"Distrust: {MARKUP}").click()
+    page.get_by_label(f"Also revoke “{MARKUP}”").check()
     answer(page, "Distrust")
     expect(page.get_by_role("table", name="Devices")).to_contain_text("Distrusted")
     assert devices.list_devices(sqlite_town, 0, 1)[0].distrusted
-    assert access.list_invites(sqlite_town)[0].revoked
+    assert all(invite.revoked for invite in access.list_invites(sqlite_town))
     assert page.locator("b, img[src=x]").count() == 0
     assert serious_findings(page) == []
 

@@ -30,6 +30,16 @@ def test_an_invite_and_a_key_are_the_last_line_and_work(cli, server):
     assert "revoked" in cli("status", "--url", server, "--key", key).err
 
 
+@pytest.mark.parametrize("verb", ["revoke", "distrust"])
+def test_stopping_a_phone_names_its_invite_while_that_is_open(cli, sqlite_town, verb):
+    access.add_invite(sqlite_town)
+    phone = access.enrol(sqlite_town, access.add_invite(sqlite_town).code).device
+    assert "`roadwatch invite revoke 2`" in cli("device", verb, phone).err
+    assert cli("device", verb, phone, "--undo").err == ""
+    cli("invite", "revoke", "2")
+    assert cli("device", verb, phone).err == ""
+
+
 def test_with_a_url_commands_work_on_the_server_and_make_no_local_store(
     cli, server, sqlite_town, monkeypatch, tmp_path
 ):

@@ -42,7 +42,11 @@ export async function join(invite: string): Promise<void> {
   [joining.value, joinFailure.value, settings.pendingInvite.value] = [true, null, invite];
   try {
     if (settings.enrolment.value) {
-      await asDevice("/v1/me").catch((error) => revoked.value || Promise.reject(error));
+      const isOldInvite = invite === settings.enrolment.value.invite;
+      await asDevice("/v1/me").catch((error) => {
+        // The poster in the depot must not undo the operator's decision.
+        if (!revoked.value || (isOldInvite && error.message.includes("revoked"))) throw error;
+      });
     }
     const former = settings.enrolment.value?.device;
     if (!former || revoked.value) {

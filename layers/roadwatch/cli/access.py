@@ -95,19 +95,29 @@ def label(name: str, text: str, url: Url = None, key: Key = None) -> None:
 @devices.command()
 def revoke(name: str, undo: Undo = False, url: Url = None, key: Key = None) -> None:
     """Stop a device's uploads. Its evidence stays."""
-    connect(url, key).call("PATCH", _device(name), {"revoked": not undo})
+    _stop(url, key, name, "revoked", undo)
 
 
 @devices.command()
 def distrust(name: str, undo: Undo = False, url: Url = None, key: Key = None) -> None:
     """Stop a device's uploads, and take its evidence out of the map."""
-    connect(url, key).call("PATCH", _device(name), {"distrusted": not undo})
+    _stop(url, key, name, "distrusted", undo)
 
 
 @devices.command()
 def forget(name: str, url: Url = None, key: Key = None) -> None:
     """Delete all that a device has sent, for good."""
     connect(url, key).call("DELETE", f"{_device(name)}/data")
+
+
+def _stop(url: str | None, key: str | None, name: str, how: str, undo: bool) -> None:
+    client = connect(url, key)
+    joined_by = client.call("PATCH", _device(name), {how: not undo})["invite_id"]
+    for each in () if undo else client.items("/v1/invites", "invites"):
+        if each["id"] == joined_by and each["open"]:
+            say(
+                f"Its invite is still open: `roadwatch invite revoke {joined_by}` ends that."
+            )
 
 
 def _device(name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel, StringConstraints, computed_field
 
 from roadwatch.errors import Conflict, NotFound, RateLimited, Unauthenticated
 from roadwatch.store import access
@@ -53,6 +53,11 @@ class Invite(BaseModel):
     created: str
     expires: str
     revoked: str | None
+
+    @computed_field(description="Neither revoked nor expired")  # type: ignore[prop-decorator]
+    @property
+    def open(self) -> bool:
+        return self.revoked is None and self.expires > rfc3339(now_ms())
 
 
 class NewInvite(Invite):

@@ -19,6 +19,7 @@ class Device(BaseModel):
     name: str
     label: str | None
     kind: Literal["phone", "list"]
+    invite_id: int | None = Field(description="It can join anew while this invite is open")
     created: str
     last_seen: str | None
     revoked: str | None

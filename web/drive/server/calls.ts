@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals-core";
 import { ApiError, type Call, request } from "../../shared/api";
 import type { Job } from "../../shared/jobs";
-import { bytesUsed, enrolment } from "../storage/settings";
+import { bytesUsed, type Enrolment, enrolment } from "../storage/settings";
 import type { Parcel } from "../trip/items";
 
 const SLOW_SEND_MS = 120_000;
@@ -43,7 +43,8 @@ export async function asDevice<Reply>(url: string, options: Call = {}): Promise<
 }
 
 export async function enrol(invite: string): Promise<void> {
-  enrolment.value = await counted("/v1/devices", { json: { invite } }, 0);
+  const joined = await counted<Enrolment>("/v1/devices", { json: { invite } }, 0);
+  enrolment.value = { ...joined, invite };
   revoked.value = false;
 }
 

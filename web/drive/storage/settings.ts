@@ -11,7 +11,9 @@ function remembered<Value>(name: string, initial: Value): Signal<Value> {
   return made;
 }
 
-export const enrolment = remembered<{ device: string; token: string } | null>("enrolment", null);
+export type Enrolment = { device: string; token: string; invite?: string };
+
+export const enrolment = remembered<Enrolment | null>("enrolment", null);
 /** Who this phone was before its access was withdrawn. Only the town can delete their data. */
 export const formerDevices = remembered<string[]>("formerDevices", []);
 /** An invite that could not be used yet, for want of a signal. */

@@ -10,7 +10,7 @@ export interface Invite {
   label: string | null;
   created: string;
   expires: string;
-  revoked: string | null;
+  open: boolean;
 }
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
@@ -39,9 +39,13 @@ export function askToInvite(changed: () => void): void {
   });
 }
 
+export function inviteName({ id, label }: Invite): string {
+  return label ?? `Invite ${id}`;
+}
+
 export function inviteTable(invites: Invite[], changed: () => void): HTMLElement {
   const rows = invites.map((invite) => {
-    const name = invite.label ?? `Invite ${invite.id}`;
+    const name = inviteName(invite);
     const revoke = () =>
       ask({
         title: `Revoke the invite: ${name}`,

@@ -23,7 +23,7 @@ export function devicesPage(): Page {
         listDevices(pages, signal),
         api<{ invites: Invite[] }>("/v1/invites", { signal }),
       ]);
-      const open = invites.filter((one) => !one.revoked && Date.parse(one.expires) > Date.now());
+      const open = invites.filter((invite) => invite.open);
       if (!changed([devices, open, new Date().getMinutes()])) return;
       const more = () => {
         pages++;
@@ -38,7 +38,7 @@ export function devicesPage(): Page {
           "div",
           { class: "card" },
           devices.length
-            ? deviceTable(devices, refresh)
+            ? deviceTable(devices, open, refresh)
             : emptyState("No phone has joined yet", el("p", {}, hint)),
         ),
         hasMore && el("p", {}, button("Show more", more)),
