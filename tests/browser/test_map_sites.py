@@ -2,6 +2,7 @@ import csv
 import random
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -112,6 +113,32 @@ def test_an_engineer_filters_schedules_downloads_and_repairs(sqlite_town, open_m
     page.get_by_role("link", name="Did repairs hold?").click()
     eventually(lambda: listed(page) == [severe])
     expect(page.locator(".outcomes li")).to_have_text(["0Held", "1Unverified", "0Failed"])
+
+
+def test_a_keyboard_schedules_a_site_and_prints_the_scheduled_ones(sqlite_town, open_map):
+    add = partial(add_site, sqlite_town, decision="confirmed")
+    bump = add(type_1="bump", work="scheduled", severity=1, lon=4.299)
+    first, *_ = (add(lon=4.3 + step / 1000) for step in range(9))
+    page = open_map()
+    tick = page.get_by_label(f"Select site {first}", exact=True)
+    tick.press("Space")
+    for _ in range(9):
+        page.keyboard.press("Shift+Tab")
+        if page.evaluate("document.activeElement.textContent") == "Schedule":
+            break
+    expect(page.get_by_role("button", name="Schedule")).to_be_focused()
+    page.keyboard.press("Enter")
+    answer(page, "Schedule")
+    expect(page.locator(f"[data-site='{first}'] .tag")).to_have_text("Scheduled")
+    expect(tick).to_be_focused()
+
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_label("Scheduled only").press("Space")
+    eventually(lambda: listed(page) == [first, bump])
+    page.get_by_role("button", name="Download").click()
+    with page.expect_download() as saved:
+        answer(page, "Download", Format="work-order")
+    assert re.findall(r"Site (\d+)", saved.value.path().read_text()) == [str(first), str(bump)]
 
 
 def test_users_text_stays_text_and_a_phone_and_a_keyboard_can_work(sqlite_town, open_map):

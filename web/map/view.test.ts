@@ -4,7 +4,7 @@ import { fragmentOf, parseView, siteQuery, workStatuses } from "./view";
 test("a link holds the whole view", () => {
   const link =
     "#page=devices&at=15.5,52.1,-4.3&site=7&list=repairs&days=90&layer=coverage" +
-    "&status=dismissed&type=pothole,bump&severity=4&since=2026-01-02&until=2026-03-04";
+    "&status=dismissed&type=pothole,bump&work=scheduled&severity=4&since=2026-01-02&until=2026-03-04";
   expect(fragmentOf(parseView(link))).toBe(link);
 });
 

@@ -21,6 +21,8 @@ export interface View {
   status: Status[];
   /** Empty for every type. */
   type: DamageType[];
+  /** Empty for every site. */
+  work: "scheduled"[];
   severity: number;
   /** Local dates, as 2026-05-31, or empty. */
   since: string;
@@ -30,6 +32,7 @@ export interface View {
 export const NO_FILTERS = {
   status: ["confirmed", "candidate", "repaired"],
   type: [],
+  work: [],
   severity: 1,
   since: "",
   until: "",
@@ -64,6 +67,7 @@ export function parseView(fragment: string): View {
     layer: one("layer", LAYERS),
     status: status.length ? status : DEFAULTS.status,
     type: some("type", TYPES),
+    work: some("work", ["scheduled"]),
     severity: one("severity", [2, 3, 4, 5]),
     since: parseDate(text("since")),
     until: parseDate(text("until")),
@@ -98,6 +102,7 @@ export function siteQuery(view: View, box: Box | null): Record<string, string> {
     bbox: box?.join() ?? "",
     status: view.status.join(),
     type: view.type.join(),
+    work: view.work.join(),
     min_severity: view.severity > 1 ? String(view.severity) : "",
     since: instant(view.since, "00:00:00"),
     until: instant(view.until, "23:59:59.999"),

@@ -8,7 +8,7 @@ import { label, SEVERITY_NAMES } from "../words";
 
 /** The button that unfolds the filters, and the filters. */
 export function filters(): [HTMLElement, HTMLElement] {
-  const chips = (name: "status" | "type", choices: [string, string][]) =>
+  const chips = (name: "status" | "type" | "work", choices: [string, string][]) =>
     el(
       "fieldset",
       { class: "chips" },
@@ -36,6 +36,7 @@ export function filters(): [HTMLElement, HTMLElement] {
         "status",
         STATUSES.map((status) => [status, label(status)]),
       ),
+    session.operator && chips("work", [["scheduled", "Scheduled only"]]),
     el("div", { class: "pair" }, field("Seen from", since), field("Seen until", until)),
     el("div", { class: "pair" }, field("Severity", severity), clear),
   );
@@ -54,6 +55,7 @@ export function filters(): [HTMLElement, HTMLElement] {
     const status = ticked("status", STATUSES);
     go({
       type: ticked("type", TYPES),
+      work: ticked("work", ["scheduled"]),
       status: status.length ? status : view().status, // the last one stays ticked
       severity: Number(severity.value),
       since: since.value,
@@ -64,8 +66,9 @@ export function filters(): [HTMLElement, HTMLElement] {
 
   function show(): void {
     const current = view();
+    const chosen: string[] = [...current.status, ...current.type, ...current.work];
     for (const box of form.querySelectorAll<HTMLInputElement>("[type=checkbox]")) {
-      box.checked = [...current.status, ...current.type].some((value) => value === box.value);
+      box.checked = chosen.includes(box.value);
     }
     severity.value = String(current.severity);
     // A year that is half typed is not a filter yet, and must not be wiped.

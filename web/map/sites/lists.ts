@@ -84,8 +84,8 @@ export async function repairList(
   signal: AbortSignal,
 ): Promise<Listing> {
   const { days } = view();
-  // A failed repair is an open site again, so the filter on status would hide it.
-  const filters = siteQuery({ ...view(), status: [] }, box);
+  // A failed repair is an open site again, so a filter on status or work would hide it.
+  const filters = siteQuery({ ...view(), status: [], work: [] }, box);
   const query = new URLSearchParams({ ...filters, days: `${days}`, limit: `${limit}` });
   type Reply = {
     counts: Record<Outcome, number>;

@@ -54,6 +54,7 @@ export function sidebar(hooks: Hooks) {
     { class: "lists" },
     el("div", { class: "tools" }, searchBox(), filterToggle),
     session.operator && listTabs(),
+    bulk, // drawn below the list, but a keyboard must not have to cross every row to reach it
     el(
       "div",
       { class: "scroller" },
@@ -67,7 +68,6 @@ export function sidebar(hooks: Hooks) {
       ),
       rows,
     ),
-    bulk,
   );
   const covering = el("div", { class: "scroller", hidden: true });
   const element = el(
@@ -169,6 +169,8 @@ export function sidebar(hooks: Hooks) {
     all.indeterminate = chosen.length > 0 && !all.checked;
     bulk.hidden = !chosen.length;
     const done = () => {
+      const first = rows.querySelector<HTMLElement>(":checked");
+      setTimeout(() => first?.focus({ preventScroll: true })); // once the dialog has closed
       ticked.clear();
       showTicks();
       hooks.changed();
