@@ -50,6 +50,9 @@ class Shot(BaseModel, frozen=True, extra="forbid"):
     camera_pitch_deg: Annotated[float, number(-45, 90)] | None = Field(
         None, description="Down from level"
     )
+    elapsed_s: Annotated[float, number(0, 1e6)] | None = Field(
+        None, description="A frame's time in its video, so that another frame is another upload"
+    )
 
     @model_validator(mode="after")
     def _has_a_whole_position_or_none(self) -> Self:

@@ -90,6 +90,23 @@ def test_a_timezone_applies_only_to_a_local_clock(tmp_path, stamp):
     assert north_m(frames)[0] == pytest.approx(20, abs=0.1)
 
 
+def test_a_long_track_does_not_hide_a_local_clock(tmp_path):
+    path = video(tmp_path / "v.mp4", tags={"creation_time": "2026-05-01T11:00:00Z"})
+    track, notes = write_gpx(tmp_path / "t.gpx", START, range(0, 40_000, 10)), []
+    local = frames_along(path, track, ReadOptions(timezone="Europe/London"), note=notes.append)
+    assert (north_m(local)[0], notes) == (0, [])
+    assert north_m(frames_along(path, track, note=notes.append))[0] == pytest.approx(36_000, abs=1)
+    assert "11:00:00Z" in notes[0]
+    assert "--timezone" in notes[0]
+
+
+def test_a_start_that_falls_between_two_drives_gives_way_to_the_other(tmp_path):
+    path = video(tmp_path / "v.mp4", tags={"creation_time": "2026-05-01T11:00:00Z"})
+    drives = [0, 10, 20, 30, 40, *[None] * 4000, 500, 510]
+    track = write_gpx(tmp_path / "t.gpx", START, drives)
+    assert north_m(frames_along(path, track, ReadOptions(timezone="Europe/London")))[0] == 0
+
+
 def test_a_video_with_no_track_or_the_wrong_one_is_refused(tmp_path):
     path = video(tmp_path / "v.mp4", tags=STAMP)
     with pytest.raises(BadInput, match=r"v\.mp4: no position.*--gpx"):
@@ -122,6 +139,15 @@ def test_a_cut_off_video_gives_its_frames_and_then_says_so(tmp_path, name, muxin
     assert next(frames).elapsed_s == 0
     with pytest.raises(BadInput, match=f"{name}: .*cut off"):
         list(frames)
+
+
+def test_a_bad_sector_is_told_by_its_time(tmp_path):
+    path = video(tmp_path / "v.mp4", 8, movflags="faststart")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 1024] = bytes(1024)
+    path.write_bytes(content)
+    with pytest.raises(BadInput, match=r"damaged after [1-4]\.\d s"):
+        list(read_frames(path, every(1)))
 
 
 def test_a_playlist_is_not_followed_to_another_file(tmp_path):

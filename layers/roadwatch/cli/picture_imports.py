@@ -41,15 +41,16 @@ def import_video(
     device: str | None = None,
     clock_offset_s: float = 0.0,
     spacing_m: float = FRAME_SPACING_M,
-) -> dict[str, int]:
+) -> dict[str, Any]:
     """A frame's job is named by its number, so a second import finishes or corrects the first."""
-    frames = frames_along(path, track, options, clock_offset_s, spacing_m)
+    notes: list[str] = []
+    frames = frames_along(path, track, options, clock_offset_s, spacing_m, notes.append)
     with progress() as bars:
         shown = bars.track(frames, description=printable(path.name))
         counts = _tally(_analysed(client, shown, video_id := content_id(path), device))
     # An earlier import may have cut more frames.
     client.withdraw("picture", video_id, device, from_frame=counts["pictures"])
-    return counts
+    return counts | {"notes": notes}
 
 
 def _analysed(

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,8 +20,9 @@ from roadwatch.shots import FRAME_SPACING_M, Shot
 from roadwatch.times import from_ms, rfc3339
 
 FRAME_SIDE_PX = 600  # 1080p is halved: about 100 KB a frame
-SAME_LENGTH_S = 3.0  # an undated video this near its track's length was started with it
+SLACK_S = 3.0  # between the lengths of a video and of a track that was started with it
 LONGEST_VIDEO_S = 24 * 3600
+ZONE_STEP_S = 3600  # a shorter track is unlikely to be met by a clock in the wrong zone
 _STEP_S = 0.04  # half of it is 0.6 m at motorway speed
 _DEFAULTS = ReadOptions()
 
@@ -32,10 +33,12 @@ def frames_along(
     options: ReadOptions = _DEFAULTS,
     clock_offset_s: float = 0.0,
     spacing_m: float = FRAME_SPACING_M,
+    note: Callable[[str], object] = lambda _: None,
 ) -> Iterator[Picture]:
     """A frame for each `spacing_m` driven, with its `shot`. None is taken where there is no fix.
 
-    `clock_offset_s` is added to the video's clock to give the track's.
+    `clock_offset_s` is added to the video's clock to give the track's. `note` is told of what
+    was guessed or left out.
     """
     if not (0.5 <= spacing_m <= 1000 and abs(clock_offset_s) < 1e9):
         raise BadInput("--spacing must be from 0.5 to 1000 metres, and --clock-offset in seconds")
@@ -51,14 +54,19 @@ def frames_along(
         f"runs (only from {_shown(track.time_s[0])} to {_shown(track.time_s[-1])}): "
         "give --timezone, --start or --clock-offset"
     )
-    earliest_s = track.time_s[0] - (timing.duration_s or math.inf)
-    start_s = next((s for s in starts_s if earliest_s <= s <= track.time_s[-1]), None)
-    if start_s is None:
+    for start_s in starts_s:
+        # The track is sampled once, and not for each frame, since that sorts all its fixes.
+        length_s = min(timing.duration_s or math.inf, track.time_s[-1] - start_s, LONGEST_VIDEO_S)
+        if (along := track.at(start_s + np.arange(0, length_s + 1, _STEP_S))).has_positions:
+            break
+    else:
         raise apart
+    unzoned = timing.maybe_local and not (options.zone or options.start)
+    if unzoned and np.ptp(track.time_s) > ZONE_STEP_S:
+        note(f"taken to start at {_shown(start_s)}: give --timezone if its clock is a local one")
+    if (lost_s := (timing.duration_s or 0) - np.isfinite(along.lat).sum() * _STEP_S) > SLACK_S:
+        note(f"{lost_s:.0f} s of it have no fix in {track_file.name}, and give no frames")
 
-    # The track is sampled once, and not for each frame, since that sorts all its fixes.
-    length_s = min(timing.duration_s or math.inf, track.time_s[-1] - start_s, LONGEST_VIDEO_S)
-    along = track.at(start_s + np.arange(0, length_s + 1, _STEP_S))
     pending = deque(_due_steps(along, spacing_m))
     taken: list[int] = []
 
@@ -75,7 +83,7 @@ def frames_along(
         return True
 
     for frame in read_frames(video, is_due, FRAME_SIDE_PX):
-        yield replace(frame, shot=_shot_at(along, taken[-1]))
+        yield replace(frame, shot=_shot_at(along, taken[-1], frame.elapsed_s))
     if not taken:
         raise apart
 
@@ -93,16 +101,14 @@ def _starts_s(video: Path, timing: Timing, track: Track, options: ReadOptions) -
     if options.start:
         return [parse_time(options.start, options.zone, options.day_first).timestamp()]
     if timing.start:
-        starts_s = [timing.start.timestamp()]
-        if timing.maybe_local and options.zone:
-            starts_s.append(timing.start.replace(tzinfo=options.zone).timestamp())
-        return starts_s
-    if timing.duration_s and abs(np.ptp(track.time_s) - timing.duration_s) <= SAME_LENGTH_S:
+        zones = [options.zone] if timing.maybe_local and options.zone else []
+        return [timing.start.replace(tzinfo=z).timestamp() for z in (*zones, timing.start.tzinfo)]
+    if timing.duration_s and abs(np.ptp(track.time_s) - timing.duration_s) <= SLACK_S:
         return [float(track.time_s[0])]
     raise BadInput(f"{video}: it does not say when it starts: give that with --start")
 
 
-def _shot_at(along: Track, step: int) -> Shot:
+def _shot_at(along: Track, step: int, elapsed_s: float | None) -> Shot:
     return Shot(
         time=from_ms(round(along.time_s[step] * 1000)),
         lat=known(along.lat[step], 7),
@@ -110,6 +116,7 @@ def _shot_at(along: Track, step: int) -> Shot:
         accuracy_m=known(along.accuracy_m[step], 1),
         heading_deg=known(along.heading_deg[step], 1),
         speed_mps=known(along.speed_mps[step], 2),
+        elapsed_s=elapsed_s,
     )
 
 

@@ -59,8 +59,13 @@ def read_frames(
 ) -> Iterator[Picture]:
     """The frames whose time from the start is `wanted`, shrunk as `read_picture` shrinks."""
     with _opened(path) as (container, stream):
+        from av import FFmpegError
+
         stream.cctx.thread_type = "AUTO"
         first_s, elapsed_s, read_s = None, 0.0, 0.0
+
+        def cut_off() -> BadInput:
+            return BadInput(f"{path}: the video is cut off or damaged after {elapsed_s:.1f} s")
 
         def frames() -> Iterator[Any]:
             nonlocal read_s
@@ -68,20 +73,21 @@ def read_frames(
                 if packet.pts is not None:
                     read_s = max(read_s, (packet.pts + (packet.duration or 0)) * packet.time_base)
                 if packet.stream is stream:
-                    yield from packet.decode()
+                    try:
+                        yield from packet.decode()
+                    except FFmpegError:
+                        raise cut_off() from None
 
         for number, frame in enumerate(frames()):
             time_s = number / float(stream.guessed_rate or 30) if frame.time is None else frame.time
             first_s = time_s if first_s is None else first_s
             if wanted(elapsed_s := time_s - first_s):
                 yield _picture(frame, str(path), elapsed_s, side)
-        if first_s is None:
-            raise BadInput(f"{path}: the video is cut off or damaged: no frame can be read")
         # Matroska states no length for a stream, only where its longest one ends.
         lost_s = (container.duration or 0) / 1e6 - read_s
         lost_s = stream.duration * stream.time_base - elapsed_s if stream.duration else lost_s
-        if lost_s > CUT_OFF_S:
-            raise BadInput(f"{path}: the video is cut off after {elapsed_s:.1f} s")
+        if first_s is None or lost_s > CUT_OFF_S:
+            raise cut_off()
 
 
 def _picture(frame: Any, name: str, elapsed_s: float, side: int) -> Picture:
