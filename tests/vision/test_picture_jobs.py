@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from PIL import Image
 
+from roadwatch import detect
 from roadwatch.errors import BadInput
 from roadwatch.geo import METRES_PER_DEGREE
 from roadwatch.models import model_path
@@ -93,6 +94,12 @@ class TestOnOneDatabase:
         assert probability_after(Image.new("RGB", (640, 480), "#050505"), [2, 3]) == seen
         assert probability_after(road_picture(pothole=False), [4, 5, 6]) < seen
 
+    def test_a_dark_picture_gives_no_report(self, town, operator, send):
+        night = encoded(road_picture().point(lambda level: level // 8))
+        assert next(detect(night)).boxes
+        assert not send(operator, night, **at())["result"]["shows_road"]
+        assert sites(town, operator) == []
+
     def test_a_new_model_replaces_the_old_verdict_and_its_crop(
         self, town, operator, send, tmp_path, monkeypatch
     ):
@@ -123,3 +130,15 @@ class TestOnOneDatabase:
         assert json.loads(ran.out)["reports"] == 10
         (site,) = sites(town, operator)
         assert (site["properties"]["reports"], site["properties"]["passes"]) == (10, 1)
+
+    def test_a_corrected_offset_counts_in_a_video_longer_than_its_track(self, town, cli, tmp_path):
+        frames = [road_picture(pothole=second >= 6) for second in range(10)]
+        tags = {"creation_time": NOW.isoformat()}
+        video = write_video(tmp_path / "drive.mp4", frames, fps=1, tags=tags)
+        write_gpx(tmp_path / "drive.gpx", NOW + timedelta(seconds=3), [0, 10])
+        first, second = (
+            json.loads(cli("import", video, "--clock-offset", offset_s, "--json").out)
+            for offset_s in (0, -4)
+        )
+        assert (first["reports"], second["reports"]) == (0, second["pictures"])
+        assert second["notes"] == ["7 s of it have no fix in drive.gpx, and give no frames"]

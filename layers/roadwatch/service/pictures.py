@@ -36,7 +36,10 @@ def run_picture(town: Town, task: Task) -> Outcome:
     fix = _fix_of(shot, task)
     survey = survey_picture(picture, shot)
     road = survey.segmentation.way_mask(segmentation.input_size(picture.size))
-    boxes = look_at(picture, Detector()).boxes[:MOST_REPORTS]
+    # A picture of a wall, or of the night, says nothing of the road: it is no miss, and its boxes
+    # are false.
+    shows_road = bool(road.any())
+    boxes = look_at(picture, Detector()).boxes[:MOST_REPORTS] if shows_road else []
     view = View.of(picture.size, shot, road)
     reports = [
         DetailedReport(
@@ -50,8 +53,6 @@ def run_picture(town: Town, task: Task) -> Outcome:
         )
         for number, box in enumerate(boxes)
     ]
-    # A picture of a wall, or of the night, says nothing of the road: it must not count as a miss.
-    shows_road = bool(boxes or road.any())
     batch = Batch(list(reports), [fix] if shows_road else [])
     time_ms, version = to_ms(fix["time"]), current_version()
 
