@@ -1,5 +1,6 @@
 import io
 import json
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -121,6 +122,15 @@ class TestOnOneDatabase:
             ran = cli("import", untagged, tagged)
             assert (ran.status, "a.jpg: no position" in ran.err) == (1, True)
         assert [site["properties"]["reports"] for site in sites(town, operator)] == [1]
+
+    def test_import_takes_names_from_a_card_that_are_not_utf_8(self, town, cli, tmp_path):
+        (folder := tmp_path / "card").mkdir()
+        name = folder / os.fsdecode("straße".encode("latin-1"))
+        road_picture().save(name.with_suffix(".jpg"), exif=exif(50, 8))
+        write_video(name.with_suffix(".mp4"), [road_picture()])
+        write_gpx(name.with_suffix(".gpx"), NOW, [0, 10])
+        ran = cli("import", folder)
+        assert (ran.status, ran.out.count("damage found: 1")) == (0, 2)
 
     def test_a_hole_seen_in_ten_frames_is_one_pass(self, town, operator, cli, tmp_path):
         tags = {"creation_time": NOW.isoformat()}

@@ -1,6 +1,7 @@
 import struct
 import zlib
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from roadwatch.errors import BadInput, TooLarge
-from roadwatch.formats.pictures import as_jpeg, read_picture
+from roadwatch.formats.pictures import as_jpeg, read_picture, read_time
 from roadwatch.shots import Shot
 from tests.support.pictures import encoded, exif, road_picture
 
@@ -185,6 +186,12 @@ def test_a_wrong_gps_date_gives_way_to_the_cameras_clock(date):
     gps = {"GPSDateStamp": date, "GPSTimeStamp": (10, 0, 0)}
     shot = shot_of(lat=35, lon=2, gps=gps, camera={"DateTimeOriginal": "2026:05:01 10:00:00"})
     assert shot.time == datetime(2026, 5, 1, 10, tzinfo=UTC)
+
+
+def test_a_photo_is_dated_in_a_zone_without_decoding_it(tmp_path):
+    tags = exif(camera={"DateTimeOriginal": "2026:05:01 12:00:00"})
+    (path := tmp_path / "a.jpg").write_bytes(encoded(road_picture(), exif=tags)[:5000])
+    assert read_time(path, ZoneInfo("Europe/Paris")) == datetime(2026, 5, 1, 10, tzinfo=UTC)
 
 
 def test_a_stated_position_takes_the_place_of_the_tags_and_their_accuracy():

@@ -12,7 +12,7 @@ from roadwatch.errors import BadInput
 from roadwatch.files import content_id, frame_id
 from roadwatch.formats.dashcam import frames_along
 from roadwatch.formats.dates import parse_time
-from roadwatch.formats.pictures import Picture, as_jpeg, read_picture
+from roadwatch.formats.pictures import Picture, as_jpeg, read_time
 from roadwatch.formats.recordings.options import ReadOptions
 from roadwatch.shots import FRAME_SPACING_M
 
@@ -25,11 +25,12 @@ def import_photo(
 ) -> dict[str, Any]:
     shot = {}
     if options.timezone or options.start:
-        time = read_picture(path, least_side=32, zone=options.zone).shot.time
+        time = read_time(path, options.zone)
         if time is None and options.start:
             time = parse_time(options.start, options.zone, options.day_first)
         shot = {"time": time} if time else {}
-    job = client.wait(client.start_job("picture", path, shot, id=content_id(path), device=device))
+    known_as = {"id": content_id(path), "device": device, "name": printable(path.name)}
+    job = client.wait(client.start_job("picture", path, shot, **known_as))
     return _tally([job]) | {"notes": job["result"].get("notes", [])}
 
 
@@ -69,7 +70,7 @@ def _analysed(
 
 
 def _send(client: Client, frame: Picture, repeat_key: str, device: str | None) -> Job:
-    name = f"{Path(frame.name).stem[:200]}_{frame.elapsed_s:09.3f}s.jpg"
+    name = f"{printable(Path(frame.name).stem[:200])}_{frame.elapsed_s:09.3f}s.jpg"
     shot = frame.shot.model_dump(mode="json", exclude_none=True)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "frame.jpg")).write_bytes(as_jpeg(frame.image, quality=85))

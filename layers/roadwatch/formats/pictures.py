@@ -4,8 +4,10 @@ import io
 import math
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +24,7 @@ MAX_JPEG_PIXELS = 120_000_000
 MAX_OTHER_PIXELS = 65_000_000
 
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "BMP")
+_JPEG = ("JPEG", "MPO")
 _TURNS = {  # by EXIF orientation; from 5 on, width and height change places
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -53,29 +56,31 @@ class Picture:
 
 
 def read_picture(
-    source: Path | bytes,
-    name: str | None = None,
-    least_side: int = LEAST_SIDE_PX,
-    zone: tzinfo | None = None,
+    source: Path | bytes, name: str | None = None, least_side: int = LEAST_SIDE_PX
 ) -> Picture:
     """The picture, shrunk by a whole factor that leaves it `least_side` squared pixels."""
     name = name or (str(source) if isinstance(source, Path) else "the picture")
-    try:
-        file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
-    except OSError as error:
-        raise BadInput(f"{name}: {error.strerror}") from None
-    with file:
-        try:
-            return _decode(file, name, least_side, zone)
-        except BadInput:
-            raise
-        except UnidentifiedImageError:
-            raise BadInput(f"{name}: not a JPEG, HEIC, PNG, WebP, TIFF or BMP picture") from None
-        except Image.DecompressionBombError:
-            raise _too_many_pixels(name, MAX_JPEG_PIXELS) from None
-        except Exception as error:  # decoders raise nearly every built-in error on bad bytes
-            cause = " ".join(str(error).split())
-            raise BadInput(f"{name}: the picture is cut off or damaged ({cause})") from None
+    with _opened(source, name) as opened:
+        width, height = opened.size
+        if opened.format in _JPEG:
+            share = least_side / math.sqrt(width * height)
+            opened.draft("RGB", (math.ceil(width * share), math.ceil(height * share)))
+        opened.load()
+
+        image = reduced(_as_rgb(opened), least_side)
+        exif = _exif_of(opened)
+        orientation = exif.get(ExifTags.Base.Orientation)
+        if orientation in _TURNS:
+            image = image.transpose(_TURNS[orientation])
+            if orientation >= 5:
+                width, height = height, width
+        return Picture(name, image, (width, height), read_shot(exif))
+
+
+def read_time(path: Path, zone: tzinfo | None) -> datetime | None:
+    """When a photo was taken, if its camera's clock is in `zone`. No pixel is decoded."""
+    with _opened(path, str(path)) as opened:
+        return read_shot(_exif_of(opened), zone).time
 
 
 def reduced(image: Image.Image, least_side: int = LEAST_SIDE_PX) -> Image.Image:
@@ -92,30 +97,38 @@ def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     return encoded.getvalue()
 
 
-def _decode(file: BinaryIO, name: str, least_side: int, zone: tzinfo | None) -> Picture:
+@contextmanager
+def _opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
+    """Whatever goes wrong in the block is the file's fault, and is raised as BadInput."""
+    try:
+        file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+    except OSError as error:
+        raise BadInput(f"{name}: {error.strerror}") from None
+    with file:
+        try:
+            yield _within_limits(file, name)
+        except BadInput:
+            raise
+        except UnidentifiedImageError:
+            raise BadInput(f"{name}: not a JPEG, HEIC, PNG, WebP, TIFF or BMP picture") from None
+        except Image.DecompressionBombError:
+            raise _too_many_pixels(name, MAX_JPEG_PIXELS) from None
+        except Exception as error:  # decoders raise nearly every built-in error on bad bytes
+            cause = " ".join(str(error).split())
+            raise BadInput(f"{name}: the picture is cut off or damaged ({cause})") from None
+
+
+def _within_limits(file: BinaryIO, name: str) -> Image.Image:
     length = file.seek(0, io.SEEK_END)
     if length == 0:
         raise BadInput(f"{name}: the file is empty")
     if length > MAX_PICTURE_BYTES:
         raise TooLarge(f"{name}: larger than the limit of {MAX_PICTURE_BYTES // 10**6} MB")
     opened = Image.open(file, formats=_FORMATS)
-    width, height = opened.size
-    is_jpeg = opened.format in ("JPEG", "MPO")
-    if width * height > (limit := MAX_JPEG_PIXELS if is_jpeg else MAX_OTHER_PIXELS):
+    limit = MAX_JPEG_PIXELS if opened.format in _JPEG else MAX_OTHER_PIXELS
+    if opened.width * opened.height > limit:
         raise _too_many_pixels(name, limit)
-    if is_jpeg:
-        share = least_side / math.sqrt(width * height)
-        opened.draft("RGB", (math.ceil(width * share), math.ceil(height * share)))
-    opened.load()
-
-    image = reduced(_as_rgb(opened), least_side)
-    exif = _exif_of(opened)
-    orientation = exif.get(ExifTags.Base.Orientation)
-    if orientation in _TURNS:
-        image = image.transpose(_TURNS[orientation])
-        if orientation >= 5:
-            width, height = height, width
-    return Picture(name, image, (width, height), read_shot(exif, zone))
+    return opened
 
 
 def _exif_of(image: Image.Image) -> Image.Exif:
