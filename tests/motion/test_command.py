@@ -48,6 +48,7 @@ def test_without_gps_or_a_date_only_import_asks_for_them(cli, tmp_path):
 
     refused = cli("import", path)
     assert refused.status == 1 and "--start" in refused.err and "--gpx" in refused.err
+    assert "location on" in refused.err  # a live push has no --gpx
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,15 @@ def test_a_stretch_of_known_iri_calibrates_the_vehicle(cli, recording):
     found = json.loads(cli("analyze", recording, "--json", "--iri-scale", scale).out)
     later = [each["iri_m_per_km"] for each in found["roughness"][3:]]
     assert np.mean(later) == pytest.approx(4, abs=0.02)
+
+
+def test_a_calibration_takes_the_date_order_that_it_asks_for(cli, tmp_path):
+    columns = drive(hz=25)
+    times = [f"01/02/2026 08:00:{time_s - START_S:05.2f}" for time_s in columns["time"]]
+    path = write_csv(tmp_path / "a.csv", columns | {"time": times})
+    command = ("calibrate", "vehicle", path, "--iri", 3)
+    assert "--date-order" in cli(*command).err
+    assert cli(*command, "--date-order", "dmy").status == 0
 
 
 @pytest.mark.parametrize("wavelength_m", [3, 5, 15, 30])

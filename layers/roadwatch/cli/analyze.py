@@ -19,6 +19,9 @@ Timezone = Annotated[
     str | None, typer.Option(help="For times with none, as America/Chicago or +01:00.")
 ]
 Start = Annotated[str | None, typer.Option(help="The first sample's time, for a log with no date.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2026.")
+]
 
 
 @commands.command()
@@ -31,9 +34,7 @@ def analyze(
     gpx: Gpx = None,
     timezone: Timezone = None,
     start: Start = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2026.")
-    ] = None,
+    date_order: DateOrder = None,
     iri_scale: Annotated[float, typer.Option(help="From `roadwatch calibrate vehicle`.")] = 1.0,
     model: Annotated[Path | None, typer.Option(help="A motion.onnx of your own.")] = None,
 ) -> None:

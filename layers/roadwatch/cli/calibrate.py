@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from roadwatch.cli.analyze import Gpx, Start, Timezone
+from roadwatch.cli.analyze import DateOrder, Gpx, Start, Timezone
 from roadwatch.cli.common import Json, Key, Url, connect, print_json, print_table, say
 from roadwatch.errors import BadInput
 
@@ -73,12 +73,13 @@ def vehicle(
     gpx: Gpx = None,
     timezone: Timezone = None,
     start: Start = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Print a vehicle's --iri-scale for `analyze`, from a drive on a road of known IRI."""
     from roadwatch.motion.roughness import scale_for
     from roadwatch.service.analyze import analyze
 
-    found = analyze(recording, gpx=gpx, timezone=timezone, start=start)
+    found = analyze(recording, gpx=gpx, timezone=timezone, start=start, date_order=date_order)
     to_s = found.duration_s if to_s is None else to_s
     inside = [at for at in found.roughness if from_s <= at.elapsed_s + at.duration_s / 2 <= to_s]
     print(scale_for(inside, iri))

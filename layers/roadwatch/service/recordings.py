@@ -89,7 +89,7 @@ def run_recording(town: Town, task: Task) -> Outcome:
 def _require_place_and_time(recording: Recording) -> None:
     missing = [recording.undated] if recording.undated else []
     if not recording.track.has_positions:
-        missing.append("no GPS positions: give a track of the drive with --gpx")
+        missing.append("no GPS positions: record with location on, or give a track with --gpx")
     if missing:
         raise BadInput("; ".join(missing))
     if recording.accel.time_s[-1] * 1000 > latest_believable_ms():
