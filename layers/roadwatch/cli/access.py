@@ -115,9 +115,7 @@ def _stop(url: str | None, key: str | None, name: str, how: str, undo: bool) -> 
     joined_by = client.call("PATCH", _device(name), {how: not undo})["invite_id"]
     for each in () if undo else client.items("/v1/invites", "invites"):
         if each["id"] == joined_by and each["open"]:
-            say(
-                f"Its invite is still open: `roadwatch invite revoke {joined_by}` ends that."
-            )
+            say(f"Its invite is still open: `roadwatch invite revoke {joined_by}` ends that.")
 
 
 def _device(name: str) -> str:
