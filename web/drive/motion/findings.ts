@@ -9,6 +9,7 @@ const EVENT_COLUMNS = 4;
 const FRAME_S = FRAME / GRID_HZ;
 const STRETCH_M = 100;
 const LEAST_MEASURED_M = 50;
+const LEAST_IRI = 0.001; // less is a sensor that has stopped
 const PATH_POINTS = 6;
 
 export interface MotionOutputs {
@@ -56,16 +57,20 @@ export class Stretches {
     if (this.#open && Math.abs(fromS - this.#open.endS) > FRAME_S) this.#open = null;
     for (let index = chunk.coreFirst; index < chunk.coreEnd; index += FRAME) {
       const [timeS, value] = [timeAt(chunk, index), iri[index / FRAME] ?? -1];
-      const stepM = (speedAt(chunk.fixes, timeS) ?? 0) * FRAME_S;
+      const speedMps = speedAt(chunk.fixes, timeS);
+      const stepM = (speedMps ?? 0) * FRAME_S;
       this.#open ??= { timeS, endS: timeS, lengthM: 0, measuredM: 0, total: 0, marks: [] };
       const open = this.#open;
       if (stepM) open.marks.push({ alongM: open.lengthM, place: fixAt(chunk.fixes, timeS) });
       open.endS = timeS + FRAME_S;
       open.lengthM += stepM;
-      open.measuredM += value >= 0 ? stepM : 0;
-      open.total += value >= 0 ? stepM * value : 0;
-      if (open.lengthM >= STRETCH_M || (chunk.endsRun && index + FRAME >= chunk.coreEnd)) {
-        open.marks.push({ alongM: open.lengthM, place: fixAt(chunk.fixes, open.endS) });
+      open.measuredM += value >= LEAST_IRI ? stepM : 0;
+      open.total += value >= LEAST_IRI ? stepM * value : 0;
+      // With no speed, the distance driven is unknown, so no stretch spans such a time.
+      const ends = speedMps === null || (chunk.endsRun && index + FRAME >= chunk.coreEnd);
+      if (open.lengthM >= STRETCH_M || ends) {
+        const place = fixAt(chunk.fixes, open.endS) ?? open.marks.at(-1)?.place ?? null;
+        open.marks.push({ alongM: open.lengthM, place });
         closed.push(open);
         this.#open = null;
       }
