@@ -147,6 +147,10 @@ def test_depth_appears_only_while_the_line_beats_a_constant(town, operator, cli,
     assert "depths are estimated" in cli("calibrate", "depth", path).out
     assert depths() == [(8.5, 0.1), (None, None), (None, None)]
 
+    path.write_text(cli("export", "--format", "csv").out)  # its estimates are no measurements
+    assert "depths are estimated" in cli("calibrate", "depth", path).out
+    assert depths() == [(8.5, 0.1), (None, None), (None, None)]
+
     unrelated = (f"{site}={5 + n % 3}" for n, site in enumerate(measured))
     assert "depths stay unknown" in cli("calibrate", "depth", *unrelated).out
     assert depths() == [(None, None)] * 3

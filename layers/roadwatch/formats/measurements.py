@@ -50,7 +50,10 @@ def _metres_in(header: str, place: str) -> list[float] | None:
 
 
 def read_depths(path: Path) -> dict[int, float]:
-    """Centimetres by site id, from the columns `site` (or `id`) and `depth_cm`."""
+    """Centimetres by site id, from the columns `site` (or `id`) and `depth_cm`.
+
+    In an export of sites, a depth with an error beside it is an estimate, and is left out.
+    """
 
     def is_header(keys: list[str]) -> bool:
         return "depth_cm" in keys and bool({"site", "id"} & set(keys))
@@ -63,6 +66,8 @@ def read_depths(path: Path) -> dict[int, float]:
             table.keys.index("depth_cm"),
         )
         for line, cells in table.rows():
+            if dict(zip(table.keys, cells, strict=False)).get("depth_error_cm"):
+                continue
             try:
                 site, depth_cm = (parse_number(cells[place]) for place in places)
             except BadInput as error:
