@@ -10,6 +10,7 @@ from roadwatch.local import open_town
 from roadwatch.service import imports
 from roadwatch.service.access import add_key
 from roadwatch.store import access, evidence_views
+from roadwatch.times import now_ms, rfc3339
 
 HOLE = {"lat": 52.1, "lon": 4.3, "type": "pothole", "confidence": 0.9}
 TIME = "2026-03-04T10:00:00Z"
@@ -120,6 +121,19 @@ def test_a_closed_case_makes_a_repaired_site_and_a_newer_list_closes_the_rest(lo
     newer = CASES.replace(",,Open", ",2026-01-09 10:00:00,Closed")
     assert load(newer, *CASE_OPTIONS).counts == (0, 2, 1)
     assert statuses() == ["repaired", "repaired"]
+
+
+def test_a_closing_ends_a_confirmation_that_came_before_it(load, cli, later):
+    def status_once_closed_at(time):
+        load(f"case,created,closed,lat,lon\n1,2026-01-01,{time},29.7,-95.3\n", *CASE_OPTIONS)
+        cli("fuse")
+        return json.loads(cli("export").out)["features"][0]["properties"]["status"]
+
+    assert status_once_closed_at("") == "candidate"
+    cli("site", "confirm", 1)
+    assert status_once_closed_at("2026-01-02") == "confirmed"
+    later(hours=2)
+    assert status_once_closed_at(rfc3339(now_ms())) == "repaired"
 
 
 def test_a_status_says_whether_a_case_is_closed(load):

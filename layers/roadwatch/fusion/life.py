@@ -57,9 +57,13 @@ class Change:
 
 
 def change_for(finding: Finding) -> Change:
-    site = finding.site
+    site, values = finding.site, finding.facts
+    closed_ms = finding.closed_ms if finding.status == "repaired" else None
+    if site and site.decision == "confirmed" and (closed_ms or 0) > (site.decided_ms or 0):
+        # The closing of its case is the town's later word.
+        site, values = site._replace(decision=None), values | {"decision": None}
     status, work, history = _first_state(finding) if site is None else _next_state(site, finding)
-    values = finding.facts | {
+    values = values | {
         "status": status or "candidate",
         "withdrawn": status is None,
         "work": work,
