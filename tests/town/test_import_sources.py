@@ -116,6 +116,13 @@ def test_a_cancelled_or_duplicate_case_is_no_repair(cli, tmp_path):
     assert "1 stored" in ran.out and "3 refused: status: 'Canceled'" in ran.out
 
 
+def test_a_live_photo_is_its_picture_alone(tmp_path):
+    for name in ("IMG_1.HEIC", "IMG_1.MOV", "IMG_2.MOV", "dash.jpg", "dash.mov", "dash.gpx"):
+        (tmp_path / name).touch()
+    found = [source.path.name for source in find_sources([tmp_path])]
+    assert found == ["IMG_1.HEIC", "IMG_2.MOV", "dash.jpg", "dash.mov"]
+
+
 def test_a_photo_in_an_apps_folder_is_found_and_a_videos_positions_are_no_reports(tmp_path):
     (app := tmp_path / "export").mkdir()
     for path in (app / "Accelerometer.csv", app / "hole.jpg", tmp_path / "clip.mp4"):

@@ -29,8 +29,7 @@ def import_photo(
         if time is None and options.start:
             time = parse_time(options.start, options.zone, options.day_first)
         shot = {"time": time} if time else {}
-    known_as = {"id": content_id(path), "device": device, "name": printable(path.name)}
-    job = client.wait(client.start_job("picture", path, shot, **known_as))
+    job = client.wait(client.start_job("picture", path, shot, id=content_id(path), device=device))
     return _tally([job]) | {"notes": job["result"].get("notes", [])}
 
 

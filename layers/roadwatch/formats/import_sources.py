@@ -92,8 +92,11 @@ def _files(path: Path, given: bool) -> Iterator[Path]:
     if any((path / name).is_file() for name in _APP_FILES):
         yield path
         entries = [entry for entry in entries if is_picture(entry) or is_video(entry)]
+    photos = {entry.stem for entry in entries if is_picture(entry)}
     for entry in entries:
-        if not (entry.is_symlink() and entry.is_dir()):
+        # An iPhone's Live Photo is a picture and a short clip of the same name.
+        live = entry.suffix.lower() == ".mov" and entry.stem in photos and not track_beside(entry)
+        if not live and not (entry.is_symlink() and entry.is_dir()):
             yield from _files(entry, given=False)
 
 
