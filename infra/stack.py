@@ -20,7 +20,7 @@ from infra.network import Network
 from infra.queues import WorkQueue
 from infra.storage import Database, files_bucket
 from infra.website import Website
-from roadwatch.files import UPLOADS
+from roadwatch.files import CROPS, UPLOADS
 
 _MINUTE = Duration.minutes(1)
 _LONGEST = Duration.minutes(15)
@@ -96,6 +96,7 @@ class RoadwatchStack(Stack):
         clustering = self._functions.add(
             "clustering", timeout=Duration.minutes(5), memory_mb=1769, layers=["clustering"]
         )
+        allow_files(clustering, self._files, "DeleteObject", under=CROPS)
         self._schedule("LearnRates", _MINUTE, clustering)
         return WorkQueue(
             self, "Cells", worker=clustering, workers=self._deployment.workers, batch=5

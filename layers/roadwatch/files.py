@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
 LINK_LIFE_S = 3600
+CROPS = "crops/"
 UPLOADS = "uploads/"  # a file that arrives under this prefix starts the job that it is named after
 
 

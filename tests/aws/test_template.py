@@ -84,7 +84,7 @@ def test_each_role_may_do_only_what_its_function_needs(template):
         "migrate": secret,
         "query": secret | read | {"PutObject", "DeleteObject"},
         "backlog": secret | {"PutObject", "DeleteObject"},
-        "clustering": secret | poll,
+        "clustering": secret | poll | {"DeleteObject"},
         "inference": secret | poll | read | {"PutObject", "DeleteObject", "AbortMultipartUpload"},
         "dispatch": {"InvokeFunction", "GetQueueAttributes", "SendMessage"},
         "outbound": secret | {"InvokeFunction"},

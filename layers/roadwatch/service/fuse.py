@@ -6,6 +6,7 @@ sites changed meanwhile it is fused again, and if only its evidence did, it stay
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,13 +102,13 @@ class _Result:
 
 class _Refresher:
     def __init__(self, town: Town) -> None:
-        self.database = town.database
+        self.town, self.database = town, town.database
         self.version, self.rates = 0, Rates()
 
     def refresh(self, cell: int) -> None:
         for _ in range(TRIES):
             result = self._fused(cell)
-            if result is None or self.database.write(lambda db: _write(db, result)):  # noqa: B023
+            if result is None or self.database.write(partial(_write, self.town, result)):
                 return
         raise TryLater("a cell's sites kept changing while it was being refreshed")
 
@@ -178,7 +179,7 @@ def _summary(fused: Fused) -> dict[str, Any]:
     return {"lat": lat, "lon": lon, "passes": visits, "devices": devices, "device_tally": tally}
 
 
-def _write(db: Connection, result: _Result) -> bool:
+def _write(town: Town, result: _Result, db: Connection) -> bool:
     cell = result.cell
     state = cell_sites.lock(db, cell)
     if (state.news_fused or 0) >= result.news:
@@ -200,7 +201,8 @@ def _write(db: Connection, result: _Result) -> bool:
     depths.apply(db, [id_ for id_, _ in changed])
 
     if result.expired_before_ms is not None:
-        cell_evidence.drop_before(db, cell, result.expired_before_ms)
+        # Before the commit: after it, nothing would name a crop that had been left behind.
+        town.files.delete(*cell_evidence.drop_before(db, cell, result.expired_before_ms))
     caught_up = {"waiting_since_ms": None} if state.news == result.news else {}
     cell_sites.update_cell(db, cell, result.summary | {"news_fused": result.news} | caught_up)
     return True

@@ -95,15 +95,25 @@ def read(db: Connection, cell: int, dropped_before_ms: int | None = None) -> Win
     return Windowed(evidence, newest_ms or None, cutoff_ms if expired else None)
 
 
-def drop_before(db: Connection, cell: int, cutoff_ms: int) -> None:
-    """A site keeps its crop, which is why no file is deleted here."""
-    lists = select(devices.c.id).where(_IS_LIST)
-    old = (reports.c.time_ms < cutoff_ms, reports.c.device_id.not_in(lists))
-    db.execute(reports.delete().where(reports.c.cell == cell, *old))
+def drop_before(db: Connection, cell: int, cutoff_ms: int) -> list[str]:
+    """Returns the crops to delete. One that a site shows keeps its report, and so its owner."""
+    lists, crop = select(devices.c.id).where(_IS_LIST), reports.c.crop
+    shown = select(sites.c.crop).where(
+        sites.c.cell.in_([cell, *neighbours(cell)]), sites.c.crop.is_not(None)
+    )
+    old = (
+        reports.c.cell == cell,
+        reports.c.time_ms < cutoff_ms,
+        reports.c.device_id.not_in(lists),
+        crop.is_(None) | crop.not_in(shown),
+    )
+    crops = list(db.scalars(select(crop).where(*old, crop.is_not(None))))
+    db.execute(reports.delete().where(*old))
     pieces = track_pieces.c
     db.execute(track_pieces.delete().where(pieces.cell == cell, pieces.start_ms < cutoff_ms))
     own = warnings.c.site_id.in_(select(sites.c.id).where(sites.c.cell == cell))
     db.execute(warnings.delete().where(own, warnings.c.end_ms < cutoff_ms))
+    return crops
 
 
 def every_point(db: Connection) -> tuple[Floats, Ints, Floats]:
