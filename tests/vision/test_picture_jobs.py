@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from PIL import Image
+from sqlalchemy import Engine, event
 
 from roadwatch import detect
 from roadwatch.errors import BadInput
@@ -51,6 +52,25 @@ def test_a_geotagged_photo_becomes_a_site_ahead_with_a_severity_and_a_bare_crop(
     crop = Image.open(io.BytesIO(operator.call("GET", f"/v1/sites/{site['id']}/crop")))
     assert crop.size == pytest.approx((HOLE[2] - HOLE[0], HOLE[3] - HOLE[1]), abs=35)
     assert not crop.getexif()
+
+
+def test_crops_leave_with_their_evidence_and_the_one_still_shown_with_its_device(
+    town, operator, new_phone, send
+):
+    phone, day = new_phone(), -1440
+    for days in (401, 400):
+        send(phone, encoded(road_picture()), **at(days * day) | {"lat": 50 + days / 1e8})
+    (site,) = sites(town, operator)
+    operator.act(site["id"], "confirm")
+    send(operator, encoded(road_picture(False)), **at() | {"heading_deg": 180})
+    assert len(list(town.files.keys("crops/"))) == 2
+
+    refresh_all(town)
+    assert operator.call("GET", f"/v1/sites/{site['id']}/crop")
+    assert len(list(town.files.keys("crops/"))) == 1
+    (name,) = (d["name"] for d in operator.items("/v1/devices", "devices") if d["invite_id"])
+    operator.call("DELETE", f"/v1/devices/{name}/data")
+    assert not list(town.files.keys("crops/"))
 
 
 def test_a_repeat_with_every_digit_of_its_position_is_not_redone(operator, tmp_path):
@@ -101,6 +121,19 @@ class TestOnOneDatabase:
         assert not send(operator, night, **at())["result"]["shows_road"]
         assert sites(town, operator) == []
 
+    def test_two_boxes_of_one_photo_are_no_frozen_fix(self, town, operator, send):
+        image = road_picture()
+        image.paste(image.crop(HOLE), (HOLE[0] + 190, HOLE[1] + 50))
+        for day in range(3):
+            shot = at(-1440 * day) | {"lat": 50 + day / 1e5, "heading_deg": None}
+            assert len(send(operator, encoded(image), **shot)["result"]["boxes"]) == 2
+        assert [site["properties"]["hits"] for site in sites(town, operator)] == [3]
+
+    def test_a_close_up_is_no_miss_for_the_road_ahead(self, town, operator, send):
+        send(operator, encoded(road_picture()), **at() | {"lat": 50 + 15 / METRES_PER_DEGREE})
+        send(operator, encoded(road_picture(False).crop((200, 280, 440, 480))), **at(60))
+        assert [site["properties"]["passes"] for site in sites(town, operator)] == [1]
+
     def test_a_new_model_replaces_the_old_verdict_and_its_crop(
         self, town, operator, send, tmp_path, monkeypatch
     ):
@@ -114,6 +147,21 @@ class TestOnOneDatabase:
         assert operator.wait(first)["model_version"] != first["model_version"]
         assert [site["properties"]["reports"] for site in sites(town, operator)] == [1]
         assert len(list(town.files.keys("crops/"))) == 1
+
+    def test_a_picture_costs_no_more_from_a_phone_with_many_reports(self, town, new_phone, send):
+        def steps_for(reports):
+            phone, steps = new_phone(), []
+            phone.post_reports([HERE | {"type": "pothole", "confidence": 0.5}] * reports)
+
+            def count(db, *_):
+                db.connection.set_progress_handler(lambda: steps.append(1), 10)
+
+            event.listen(Engine, "before_cursor_execute", count)
+            send(phone, encoded(road_picture()), **at())
+            event.remove(Engine, "before_cursor_execute", count)
+            return len(steps)
+
+        assert steps_for(1000) < 1.5 * steps_for(1)
 
     def test_import_names_a_bad_photo_and_goes_on(self, town, operator, cli, tmp_path):
         road_picture().save(untagged := tmp_path / "a.jpg")

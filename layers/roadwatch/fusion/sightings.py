@@ -131,9 +131,10 @@ def _aimed(evidence: Evidence, steps: Steps, rates: Rates) -> Sightings:
 def _repeated(reports: Reports, among: Flags) -> Flags:
     rows = np.flatnonzero(among)
     rows = rows[np.lexsort((reports.lon[rows], reports.lat[rows], reports.device[rows]))]
-    again = np.flatnonzero(~changes(reports.device[rows], reports.lat[rows], reports.lon[rows]))
+    fix = numbered(first := changes(reports.device[rows], reports.lat[rows], reports.lon[rows]))
+    later = reports.time_ms[rows] != reports.time_ms[rows[first]][fix]  # a photo's boxes share one
     repeated = np.zeros(len(reports), bool)
-    repeated[rows[again]] = repeated[rows[again - 1]] = True
+    repeated[rows] = np.isin(fix, fix[later])
     return repeated
 
 

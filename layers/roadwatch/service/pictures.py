@@ -2,7 +2,9 @@
 
 import hashlib
 
+from roadwatch.cells import cells_near
 from roadwatch.errors import BadInput
+from roadwatch.files import CROPS
 from roadwatch.formats.pictures import Picture, as_jpeg, read_picture
 from roadwatch.pavement import segmentation
 from roadwatch.pavement.regions import Mask
@@ -18,7 +20,7 @@ from roadwatch.times import from_ms, to_ms
 from roadwatch.town import Town
 from roadwatch.vision.crops import crop_of
 from roadwatch.vision.detector import Detection, Detector
-from roadwatch.vision.ground import View
+from roadwatch.vision.ground import LOOKING_DOWN, View
 
 CROP_SOURCE_SIDE_PX = 832  # twice what the detector needs, so that a small hole's crop is clear
 MOST_REPORTS = 20
@@ -41,19 +43,22 @@ def run_picture(town: Town, task: Task) -> Outcome:
     shows_road = bool(road.any())
     boxes = look_at(picture, Detector()).boxes[:MOST_REPORTS] if shows_road else []
     view = View.of(picture.size, shot, road)
+    ids = [f"{task.id}-{number}" for number in range(MOST_REPORTS)]
     reports = [
         DetailedReport(
             **fix,
-            id=f"{task.id}-{number}",
+            id=report_id,
             type=box.type,
             confidence=box.confidence,
             ahead_m=round(view.ahead_m(box), 1),
             severity=view.severity(box),
             crop=_store_crop(town, task, picture, box, road),
         )
-        for number, box in enumerate(boxes)
+        for report_id, box in zip(ids, boxes, strict=False)
     ]
-    batch = Batch(list(reports), [fix] if shows_road else [])
+    # A close-up shows what lies underfoot, and not the road ahead.
+    seen: Fix = {**fix, "heading_deg": None} if view.pitch >= LOOKING_DOWN else fix
+    batch = Batch(list(reports), [seen] if shows_road else [])
     time_ms, version = to_ms(fix["time"]), current_version()
 
     def store(db: Connection) -> list[str]:
@@ -70,6 +75,7 @@ def run_picture(town: Town, task: Task) -> Outcome:
             start_ms=time_ms - SAME_MOMENT_MS,
             end_ms=time_ms + SAME_MOMENT_MS,
             model_version=version,
+            spot=evidence.Spot(ids, cells_near(fix["lat"], fix["lon"], fix["lat"], fix["lon"])),
         )
         # While its cells are locked.
         if earlier and (then_ms := earlier[0] + SAME_MOMENT_MS) != time_ms:
@@ -105,6 +111,6 @@ def _fix_of(shot: Shot, task: Task) -> Fix:
 def _store_crop(town: Town, task: Task, picture: Picture, box: Detection, road: Mask) -> str:
     """Named by its content, so that running the job again leaves no second copy."""
     jpeg = as_jpeg(crop_of(picture.image, picture.size, box, road))
-    key = f"crops/{task.id}-{hashlib.sha256(jpeg).hexdigest()[:16]}.jpg"
+    key = f"{CROPS}{task.id}-{hashlib.sha256(jpeg).hexdigest()[:16]}.jpg"
     town.files.put(key, jpeg)
     return key

@@ -15,6 +15,7 @@ from roadwatch.store.evidence_rows import (
     Row,
     delete_rows,
     digest,
+    digest_of_id,
     insert_rows,
     pack,
 )
@@ -40,6 +41,13 @@ class Analysed(NamedTuple):
     upload: int
     start_ms: int
     end_ms: int
+
+
+class Spot(NamedTuple):
+    """Spares a picture a search of all its device's reports, which have no index by time."""
+
+    report_ids: Sequence[str]  # all that it may ever have given
+    cells: Sequence[int]  # where the phone's own reports of that moment lie
 
 
 def add_batches(
@@ -94,6 +102,7 @@ def replace_with_analysis(
     start_ms: int,
     end_ms: int,
     model_version: str,
+    spot: Spot | None = None,
 ) -> list[str]:
     """Make the cloud's analysis of an upload the device's word on that sensor and stretch of time.
 
@@ -109,7 +118,7 @@ def replace_with_analysis(
         analyses,
         [{"device_id": device_id, "upload": code, "model_version": model_version, **span}],
     )
-    changed, crops = _delete_findings(db, Analysed(device_id, code, start_ms, end_ms))
+    changed, crops = _delete_findings(db, Analysed(device_id, code, start_ms, end_ms), spot)
 
     found = [report.model_copy(update={"source": sensor}) for report in batch.reports]
     track = batch.track
@@ -188,13 +197,18 @@ def _warned(batches: Sequence[tuple[int, Packed]]) -> list[Row]:
     return [(row[0], device, *row[1:]) for device, batch in batches for row in batch.warnings]
 
 
-def _delete_findings(db: Connection, analysed: Analysed) -> tuple[set[int], set[str]]:
+def _delete_findings(
+    db: Connection, analysed: Analysed, spot: Spot | None = None
+) -> tuple[set[int], set[str]]:
     """Deletes an upload's reports and track. Gives the cells that this touches, and their crops."""
     device_id, code, start_ms, end_ms = analysed
-    found = (reports.c.device_id == device_id, reports.c.upload == code)
+    found = [reports.c.device_id == device_id, reports.c.upload == code]
     driven = (track_pieces.c.device_id == device_id, track_pieces.c.upload == code)
     stretch = (reports.c.device_id == device_id, reports.c.time_ms.between(start_ms, end_ms))
-    changed = news.cells_of_reports(db, *stretch) | news.cells_of_reports(db, *found)
+    if spot:
+        found.append(reports.c.digest.in_([digest_of_id(each, code) for each in spot.report_ids]))
+    changed = set(spot.cells) if spot else news.cells_of_reports(db, *stretch)
+    changed |= news.cells_of_reports(db, *found)
     changed.update(db.scalars(select(track_pieces.c.cell).where(*driven)))
     crops = set(db.scalars(select(reports.c.crop).where(*found, reports.c.crop.is_not(None))))
     db.execute(reports.delete().where(*found))
