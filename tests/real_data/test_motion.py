@@ -10,7 +10,7 @@ from roadwatch.models import model_path
 from roadwatch.motion.depth_line import fit_depth_line
 from roadwatch.motion.profile import profile_iri
 from training.motion import drives
-from training.motion.evaluate import score_drives, smooth_road
+from training.motion.evaluate import events_per_km_at, score_drives, smooth_road
 
 
 @pytest.fixture
@@ -83,6 +83,12 @@ def test_hungarys_rough_roads_rank_above_its_fair_ones_and_a_smooth_one_is_quiet
     assert table["rough above fair, AUC"]["IRI"] >= table["rough above fair, AUC"]["RMS"]
     assert table["simulated smooth road"]["events per km"] <= 1
     assert 1 < table["simulated smooth road"]["median IRI"] < 3
+
+
+@pytest.mark.parametrize("hz", [50, 25, 20, 16, 10])
+def test_a_slow_phone_does_not_fill_the_same_roads_with_events(motion, hz):
+    hungary, model = drives.hungary(motion), model_path("motion.onnx")
+    assert events_per_km_at(hz, hungary, model) < 2.5 * events_per_km_at(100, hungary, model)
 
 
 def test_chihuahuas_jolts_earn_no_depth_line(motion):

@@ -16,6 +16,7 @@ from training.motion.drives import SNIPPET_HZ, Drive, Snippet, splice
 from training.motion.examples import at_rate
 
 OTHER_ORDERS = 10
+SLOWER_HZ = (20, 10, 5)
 CONFIDENCE_EDGES = (0.0, 0.6, 0.8, 1.0)
 SMOOTH_RMS_MPS2, SMOOTH_SPEED_MPS = 0.3, 65 / 3.6
 
@@ -49,7 +50,8 @@ def score_folds(folds: Sequence[HeldOut], models: Sequence[Path]) -> dict[str, A
     if verdicts:
         table = scores.snippet_scores(verdicts) | table | {"confidence": _reliability(verdicts)}
         table["in other orders"] = _in_other_orders(folds, models, SNIPPET_HZ)
-        table["in other orders, thinned to 5 Hz"] = _in_other_orders(folds, models, 5)
+        for hz in SLOWER_HZ:
+            table[f"in other orders, thinned to {hz} Hz"] = _in_other_orders(folds, models, hz)
     return table | {"events per km": per_km}
 
 
@@ -69,6 +71,13 @@ def _in_other_orders(
 
 def _events_per_km(found: Analysis) -> float | None:
     return 1000 * len(found.events) / found.distance_m if found.distance_m else None
+
+
+def events_per_km_at(hz: float, drives: Sequence[Drive], model: Path) -> float:
+    """Over all of them. The same roads should give about as many at any rate."""
+    random = np.random.default_rng(0)
+    found = [analyze_recording(at_rate(drive, hz, random).recording, model) for drive in drives]
+    return 1000 * sum(len(one.events) for one in found) / sum(one.distance_m or 0 for one in found)
 
 
 def _reliability(verdicts: list[scores.Verdict]) -> list[dict[str, float]]:

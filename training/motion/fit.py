@@ -69,8 +69,8 @@ def _with_slight_jolts(batch: Examples) -> Examples:
 
     The labelled sets have no smooth road, where any small jolt stands out.
     """
-    count, (speed, rate_hz) = len(batch.label), batch.context[:, :2].T
-    chosen = (batch.label > 0) & (rate_hz > 25) & (torch.rand(count) < 0.18)
+    count, speed = len(batch.label), batch.context[:, 0]
+    chosen = (batch.label > 0) & (torch.rand(count) < 0.18)
     slight = SLIGHT_MPS2 * (speed / 10).clamp(min=0.6) ** 0.6 * (0.55 + 0.45 * torch.rand(count))
     gain = torch.where(chosen, (slight / batch.windows[:, 0].abs().amax(1)).clamp(max=1), 1.0)
     context = torch.cat([batch.context[:, :2], batch.context[:, 2:] * gain[:, None]], 1)

@@ -10,12 +10,15 @@ from roadwatch.motion.analysis import TYPES
 from roadwatch.motion.stream import GRID_HZ
 from training.motion import iri
 from training.motion.coarse import Coarse, is_coarse
-from training.motion.network import Classifier, View, log_probabilities
+from training.motion.network import Classifier, View, log_probabilities, slowness
 from training.motion.signals import USUAL_SPEED_MPS, Jolts, find_jolts, reorient
 from training.pictures.export import save_onnx, to_onnx
 
 LEAST_PROBABILITY = 0.5  # of damage of either type
 PLAINLY_SOUND = -2.0  # log odds of damage; three in four real jolts are below it
+# Off the log odds of damage, by slowness. A slow phone takes rattle for a jolt, and real roads have
+# far more of that, beside their holes, than the labelled sets do.
+SLOW_DOUBT = 0.5
 WHEELBASE_M = 4.0  # a van's; a bus's second axle falls within the settling time
 SETTLING_S = 0.55
 
@@ -40,6 +43,7 @@ class Graph(nn.Module):
         doubtful = [part[rows] for part in seen]
         votes = torch.stack([alone[rows], *(each(*doubtful) for each in others)])
         voted = alone.index_put((rows,), votes.mean(0)) / self.temperature
+        voted = voted - slowness(context)[:, None] * torch.tensor([SLOW_DOUBT, 0.0])
         return torch.where(is_coarse(context)[:, None], self.coarse(windows, context), voted)
 
     def forward(self, samples: Tensor, rate_hz: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -19,6 +19,11 @@ SURROUNDINGS = 6
 FULL_RATE_HZ = 40.0  # faster sampling adds nothing to a 50 Hz window
 
 
+def slowness(context: Tensor) -> Tensor:
+    """0 for a phone that samples fast enough, and 0.7 more for each halving of that rate."""
+    return -(context[:, 1].clamp(max=FULL_RATE_HZ) / FULL_RATE_HZ).log()
+
+
 class View(nn.Module):
     """What does not change with the way the phone faces: a jolt's shape, size and surroundings."""
 
@@ -35,7 +40,7 @@ class View(nn.Module):
 
     def forward(self, windows: Tensor, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         vertical, rock = windows[:, 0], (windows[:, 1:] ** 2).sum(1)
-        speed, rate_hz, flanks = context[:, 0], context[:, 1], context[:, 2:]
+        speed, flanks = context[:, 0], context[:, 2:]
         scale = (vertical**2 @ self.taper).sqrt() + 0.05
         shape = windows / scale[:, None, None]
         bounce = shape @ self.smooth
@@ -48,7 +53,7 @@ class View(nn.Module):
             ((vertical[:, CORE] ** 2).mean(1) + 0.05).log(),
             (speed < 0).float(),
             torch.where(speed < 0, 0.0, 2 * ((speed.abs() + 2) / 9).log()),
-            (rate_hz.clamp(max=FULL_RATE_HZ) / FULL_RATE_HZ).log(),
+            -slowness(context),
         ]
         around = [
             rock[:, : CORE.start].mean(1),

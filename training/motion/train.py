@@ -15,7 +15,14 @@ from training.motion import drives, scores
 from training.motion.baselines import score_baselines
 from training.motion.coarse import Coarse, fit_coarse, is_coarse
 from training.motion.drives import Drive
-from training.motion.evaluate import HeldOut, score_drives, score_folds, smooth_road
+from training.motion.evaluate import (
+    SLOWER_HZ,
+    HeldOut,
+    events_per_km_at,
+    score_drives,
+    score_folds,
+    smooth_road,
+)
 from training.motion.examples import Examples, examples_of, joined, respliced
 from training.motion.fit import Source, fit, fit_temperature, simulated_examples
 from training.motion.graph import Graph, export
@@ -90,6 +97,9 @@ def train(
         }
         hungary = drives.hungary(data)
         table["Hungary, never trained on"] = score_drives([*hungary, smooth_road(hungary)], out)
+        table["Hungary's events per km, by rate"] = {
+            hz: events_per_km_at(hz, hungary, out) for hz in (100, 50, *SLOWER_HZ)
+        }
     return table
 
 
