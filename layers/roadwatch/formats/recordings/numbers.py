@@ -13,7 +13,7 @@ from roadwatch.errors import BadInput, TooLarge
 from roadwatch.formats.delimited import Table, parse_number
 from roadwatch.motion.track import Floats
 
-BLOCK_CHARS = 1 << 20
+BLOCK_CHARS = 1 << 18  # a larger block leaves the processor's cache, and is read more slowly
 MAX_ROWS = 10_000_000  # 27 hours at 100 Hz
 MAX_CHARS = 2_000_000_000
 
@@ -86,14 +86,15 @@ def _as_json(
     widths = {line.count(separator) + 1 for line in lines}
     if len(widths) > 1 or min(widths) <= max(places) or (parse_time and places[0] != 0):
         raise ValueError("the rows differ in length, or have a date among their numbers")
-    parts = [line.partition(separator) for line in lines] if parse_time else []
-    text = ",".join([rest for _, _, rest in parts] or lines).replace(separator, ",")
+    times = [line.partition(separator)[0] for line in lines] if parse_time else []
+    text = "".join(map(str.removeprefix, lines, times))[1:] if times else ",".join(lines)
+    text = text.replace(separator, ",")
     if any(mark in text for mark in '"[{tfn'):
         raise ValueError("this is more than numbers")
     numbers = from_json(f"[{text}]", allow_inf_nan=False)
     block = np.fromiter(numbers, float, len(numbers)).reshape(len(lines), -1)
     if parse_time:
-        block = np.column_stack([_times([time for time, _, _ in parts], parse_time), block])
+        block = np.column_stack([_times(times, parse_time), block])
     return block[:, places]
 
 
