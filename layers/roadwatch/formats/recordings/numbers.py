@@ -87,8 +87,8 @@ def _as_json(
     if len(widths) > 1 or min(widths) <= max(places) or (parse_time and places[0] != 0):
         raise ValueError("the rows differ in length, or have a date among their numbers")
     times = [line.partition(separator)[0] for line in lines] if parse_time else []
-    text = "".join(map(str.removeprefix, lines, times))[1:] if times else ",".join(lines)
-    text = text.replace(separator, ",")
+    untimed = map(str.removeprefix, lines, times, strict=True)
+    text = ("".join(untimed)[1:] if times else ",".join(lines)).replace(separator, ",")
     if any(mark in text for mark in '"[{tfn'):
         raise ValueError("this is more than numbers")
     numbers = from_json(f"[{text}]", allow_inf_nan=False)
