@@ -102,18 +102,18 @@ class _Result:
 
 class _Refresher:
     def __init__(self, town: Town) -> None:
-        self.town, self.database = town, town.database
+        self.town = town
         self.version, self.rates = 0, Rates()
 
     def refresh(self, cell: int) -> None:
         for _ in range(TRIES):
             result = self._fused(cell)
-            if result is None or self.database.write(partial(_write, self.town, result)):
+            if result is None or self.town.database.write(partial(_write, self.town, result)):
                 return
         raise TryLater("a cell's sites kept changing while it was being refreshed")
 
     def _fused(self, cell: int) -> _Result | None:
-        with self.database.reading() as db:
+        with self.town.database.reading() as db:
             state = cell_sites.state(db, cell)
             if state is None or state.news == state.news_fused:
                 return None

@@ -13,7 +13,7 @@ from roadwatch.pavement import Assessment, Camera, Pipeline
 from roadwatch.pavement.potholes import Pothole
 from roadwatch.reports import DetailedReport, Fix
 from roadwatch.segments import LAYERS, LONGEST_STRETCH_M, Point, Stretch
-from roadwatch.service.segments import add_stretches
+from roadwatch.service.segments import replace_stretches
 from roadwatch.shots import Shot
 from roadwatch.store import segments
 from roadwatch.store.database import Connection
@@ -46,7 +46,7 @@ def store_survey(db: Connection, device_id: int, job_id: str, fix: Fix, found: A
         facts = found.as_json() | {"surface": OSM_SURFACES[found.surface]}
         values = {name: facts[name] for name in LAYERS["pavement"]}
         stretches.append(Stretch(time_ms, time_ms, _path_in_view(db, fix, found), values))
-    add_stretches(db, "pavement", device_id, stretches, (time_ms, time_ms), job_id)
+    replace_stretches(db, "pavement", device_id, stretches, [(time_ms, time_ms)], job_id)
 
 
 def pothole_reports(potholes: list[Pothole], shot: Shot) -> list[DetailedReport]:

@@ -12,7 +12,7 @@ from roadwatch.reports import IN_THE_FUTURE, Batch, DetailedReport, Fix, latest_
 from roadwatch.service.detect import look_at
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.pavement import store_survey, survey_picture
-from roadwatch.service.segments import add_stretches
+from roadwatch.service.segments import replace_stretches
 from roadwatch.shots import Shot
 from roadwatch.store import evidence, jobs
 from roadwatch.store.database import Connection
@@ -79,7 +79,7 @@ def run_picture(town: Town, task: Task) -> Outcome:
         )
         # While its cells are locked.
         if earlier and (then_ms := earlier[0] + SAME_MOMENT_MS) != time_ms:
-            add_stretches(db, "pavement", task.device_id, [], (then_ms, then_ms), task.id)
+            replace_stretches(db, "pavement", task.device_id, [], [(then_ms, then_ms)], task.id)
         store_survey(db, task.device_id, task.id, fix, survey)
         return unused_crops
 

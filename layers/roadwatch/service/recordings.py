@@ -19,7 +19,7 @@ from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
 from roadwatch.segments import MAX_IRI, Stretch
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import analysed_spans, span_key
-from roadwatch.service.segments import replace_roughness
+from roadwatch.service.segments import replace_stretches
 from roadwatch.service.unnamed_vehicles import vehicle_of
 from roadwatch.store import evidence, jobs
 from roadwatch.store.database import Connection
@@ -70,7 +70,7 @@ def run_recording(town: Town, task: Task) -> Outcome:
             )
         if not options.check:
             before = {(then.start_ms, then.end_ms) for then in earlier}
-            replace_roughness(db, device_id, stretches, sorted(before.union(spans)))
+            replace_stretches(db, "roughness", device_id, stretches, sorted(before.union(spans)))
 
     town.database.write(store)
     counts = Counter(report.type for batch in batches for report in batch.reports)

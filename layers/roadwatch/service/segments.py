@@ -30,32 +30,29 @@ class IriCalibration(BaseModel):
     )
 
 
-def add_stretches(
+def add_stretches(db: Connection, layer: str, device_id: int, stretches: Sequence[Stretch]) -> None:
+    """A stretch whose time is already covered is left out: a repeat adds nothing, and a phone's
+    late batch does not undo the cloud's analysis."""
+    fresh = _not_yet_covered(db, layer, device_id, stretches)
+    _settle(db, layer, device_id, _lay(db, layer, device_id, fresh, None))
+
+
+def replace_stretches(
     db: Connection,
     layer: str,
     device_id: int,
     stretches: Sequence[Stretch],
-    replace: tuple[int, int] | None = None,
+    spans: Collection[tuple[int, int]],
     picture: str | None = None,
 ) -> None:
-    """With `replace`, these stand in for all that the device measured in that span of time.
+    """These stand in for all that the device measured in those spans of time.
 
-    Without it, a stretch whose time is already covered is left out: a repeat adds nothing, and
-    a phone's late batch does not undo the cloud's analysis.
+    All spans go in one step, since a segment that is left with no pass loses its id.
     """
-    touched = segments.delete_span(db, layer, device_id, *replace, picture) if replace else set()
-    fresh = stretches if replace else _not_yet_covered(db, layer, device_id, stretches)
-    _settle(db, layer, device_id, touched | _lay(db, layer, device_id, fresh, picture))
-
-
-def replace_roughness(
-    db: Connection, device_id: int, stretches: Sequence[Stretch], spans: Collection[tuple[int, int]]
-) -> None:
-    """All spans in one step, since a segment that is left with no pass loses its id."""
     touched: set[int] = set()
     for span in spans:
-        touched |= segments.delete_span(db, "roughness", device_id, *span, None)
-    _settle(db, "roughness", device_id, touched | _lay(db, "roughness", device_id, stretches, None))
+        touched |= segments.delete_span(db, layer, device_id, *span, picture)
+    _settle(db, layer, device_id, touched | _lay(db, layer, device_id, stretches, picture))
 
 
 def _lay(

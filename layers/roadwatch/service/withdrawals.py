@@ -13,7 +13,7 @@ from roadwatch.reports import Identifier
 from roadwatch.service.access import Name
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import DEFAULT_DEVICE, analysed_spans, job_id_of, upload_key
-from roadwatch.service.segments import add_stretches
+from roadwatch.service.segments import replace_stretches
 from roadwatch.store import access, evidence, jobs
 from roadwatch.store.database import Connection
 from roadwatch.town import Town
@@ -64,9 +64,9 @@ def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> None:
         files += evidence.delete_analysis(db, each)
         if kind == "picture":
             taken_ms = (each.start_ms + each.end_ms) // 2
-            add_stretches(db, "pavement", each.device_id, [], (taken_ms, taken_ms), job_id)
+            replace_stretches(db, "pavement", each.device_id, [], [(taken_ms, taken_ms)], job_id)
         else:
-            add_stretches(db, "roughness", each.device_id, [], (each.start_ms, each.end_ms))
+            replace_stretches(db, "roughness", each.device_id, [], [(each.start_ms, each.end_ms)])
     jobs.delete(db, [job_id])
     # Before the commit: after it, nothing would name a file that had been left behind.
     town.files.delete(*files)
