@@ -64,6 +64,19 @@ def test_the_phones_own_reports_count_again_once_its_upload_is_withdrawn(
     assert phone.call("GET", "/v1/jobs")["jobs"] == []
 
 
+@pytest.mark.parametrize("withdrawn", ["first", "second", "clip"])
+def test_withdrawing_one_recording_of_a_drive_leaves_the_others_roughness(
+    town, operator, recording, withdrawn
+):
+    for name, options in {"first": {}, "second": {}, "clip": {"check": [at(0), at(30)]}}.items():
+        operator.wait(operator.start_job("recording", recording, options, id=name))
+    before = sites(town, operator), passes(operator)
+    assert len(before[1]) > 5
+
+    assert operator.withdraw("recording", withdrawn) == 1
+    assert (sites(town, operator), passes(operator)) == before
+
+
 @pytest.mark.parametrize("phone_first", [True, False])
 def test_the_clouds_result_replaces_the_phones(town, operator, new_phone, recording, phone_first):
     phone = new_phone()

@@ -11,11 +11,12 @@ from roadwatch.errors import Conflict
 from roadwatch.files import frame_id
 from roadwatch.reports import Identifier
 from roadwatch.service.access import Name
-from roadwatch.service.job_runner import Outcome, Task
+from roadwatch.service.job_runner import Outcome, Task, run_job
 from roadwatch.service.jobs import DEFAULT_DEVICE, analysed_spans, job_id_of, upload_key
 from roadwatch.service.segments import replace_stretches
-from roadwatch.store import access, evidence, jobs
+from roadwatch.store import access, evidence, evidence_views, jobs
 from roadwatch.store.database import Connection
+from roadwatch.times import now_ms
 from roadwatch.town import Town
 
 
@@ -34,7 +35,8 @@ def run_withdrawal(town: Town, task: Task) -> Outcome:
         stored = list(takewhile(partial(_is_stored, db, asked.kind), named))
     # The last first, so that a run which is cut short leaves no gap to hide the rest behind.
     for job_id in reversed(stored):
-        town.database.write(partial(_withdraw, town, asked.kind, job_id))
+        for other_id in town.database.write(partial(_withdraw, town, asked.kind, job_id)):
+            run_job(town, other_id)
     return Outcome({"withdrawn": len(stored)})
 
 
@@ -55,18 +57,36 @@ def _analyses(db: Connection, kind: str, job_id: str) -> list[evidence.Analysed]
     return [found] if (found := evidence.find_analysis(db, job_id)) else []
 
 
-def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> None:
+def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> list[str]:
+    """Gives the recordings that it has queued again, since their roughness went with this one's."""
     row = jobs.get(db, job_id, lock=True)
     if row and row["status"] == "running":
         raise Conflict(f"{row['name']} is being analysed: try again when that ends")
-    files = [upload_key(job_id)]
+    files, cleared = [upload_key(job_id)], []
     for each in _analyses(db, kind, job_id):
         files += evidence.delete_analysis(db, each)
         if kind == "picture":
             taken_ms = (each.start_ms + each.end_ms) // 2
             replace_stretches(db, "pavement", each.device_id, [], [(taken_ms, taken_ms)], job_id)
-        else:
+        elif not (row and row["options"].get("check")):  # a clip gave no roughness
             replace_stretches(db, "roughness", each.device_id, [], [(each.start_ms, each.end_ms)])
+            cleared.append(each)
     jobs.delete(db, [job_id])
+    others = _recordings_during(db, cleared)
+    jobs.requeue(db, others, now_ms())
     # Before the commit: after it, nothing would name a file that had been left behind.
     town.files.delete(*files)
+    return others
+
+
+def _recordings_during(db: Connection, spans: list[evidence.Analysed]) -> list[str]:
+    uploads: set[int] = set()
+    for device_id, _, start_ms, end_ms in spans:
+        uploads.update(evidence_views.analysed_uploads(db, device_id, start_ms, end_ms))
+    if not uploads:
+        return []
+    return [
+        job_id
+        for job_id in jobs.done_for(db, spans[0].device_id, "recording")
+        if any(span.upload in uploads for span in analysed_spans(db, job_id))
+    ]

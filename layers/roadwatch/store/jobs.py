@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, and_, func, or_, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, and_, func, or_, select
 
 from roadwatch.store.statements import insert_new
 from roadwatch.store.tables.jobs import jobs
@@ -63,12 +63,25 @@ def made_before(db: Connection, time_ms: int, most: int, kinds: Sequence[str] = 
     return list(db.scalars(query.where(_job.kind.in_(kinds)) if kinds else query))
 
 
+def done_for(db: Connection, device_id: int, kind: str) -> list[str]:
+    query = select(_job.id).where(_job.device_id == device_id, _job.kind == kind)
+    return list(db.scalars(query.where(_job.status == "done")))
+
+
+def requeue(db: Connection, job_ids: Sequence[str], now_ms: int) -> None:
+    _requeue(db, now_ms, _job.id.in_(job_ids))
+
+
 def requeue_stale(db: Connection, kind: str, model_version: str, now_ms: int) -> int:
     """Queue again each job of the kind that another model analysed, or whose re-run failed."""
     older = and_(_job.status == "done", _job.model_version != model_version)
     broken = and_(_job.status == "failed", _job.model_version.is_not(None))
-    stale = jobs.update().where(_job.kind == kind, or_(older, broken))
-    return db.execute(stale.values(status="waiting", attempts=0, due_ms=now_ms)).rowcount
+    return _requeue(db, now_ms, _job.kind == kind, or_(older, broken))
+
+
+def _requeue(db: Connection, now_ms: int, *which: ColumnElement[bool]) -> int:
+    again = jobs.update().where(*which).values(status="waiting", attempts=0, due_ms=now_ms)
+    return db.execute(again).rowcount
 
 
 def make_due(db: Connection, job_id: str, now_ms: int) -> None:
