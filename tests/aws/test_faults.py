@@ -8,7 +8,7 @@ import pytest
 from infra.building import CERTIFICATES
 from roadwatch.api.events import http_event
 from roadwatch.errors import Unavailable
-from tests.support.aws.database import HOST
+from tests.support.aws.database import HOST, USER
 from tests.support.aws.runtime import FunctionError
 
 pytestmark = pytest.mark.xdist_group("aws")
@@ -160,3 +160,18 @@ def test_a_database_with_the_wrong_certificate_is_refused(aws, wrong):
     assert reply["statusCode"] == 503 and "CERTIFICATE_VERIFY_FAILED" in log
     assert json.loads(reply["body"])["detail"] == "the database is unavailable"  # and no host
     assert aws.invoke("query", HEALTH)["statusCode"] == 200
+
+
+def test_a_later_deploy_fails_if_it_has_swapped_the_database_for_an_empty_one(aws):
+    def deploy_onto(url):
+        sandbox = aws.start("migrate", DATABASE_URL=url, AWS_LAMBDA_FUNCTION_VERSION="2")
+        try:
+            sandbox.invoke({})
+        finally:
+            sandbox.stop()
+
+    aws.mysql.sql("CREATE DATABASE replacement")
+    aws.mysql.sql(f"GRANT ALL ON replacement.* TO {USER}")
+    deploy_onto(url := aws.environment("migrate")["DATABASE_URL"])
+    with pytest.raises(FunctionError, match="database_snapshot"):
+        deploy_onto(url.rpartition("/")[0] + "/replacement")

@@ -81,6 +81,7 @@ class Account:
             "AWS_SECRET_ACCESS_KEY": "testing",
             "AWS_DEFAULT_REGION": REGION,
             "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_LAMBDA_FUNCTION_VERSION": "1",
             "AWS_ENDPOINT_URL": self.gate.url,
             "OMP_NUM_THREADS": "1",
         }
