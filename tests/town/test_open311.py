@@ -11,6 +11,7 @@ from roadwatch.formats.reports.options import ImportOptions
 from roadwatch.local.direct import DirectClient
 from roadwatch.outside import http
 from roadwatch.outside.courier import deliver
+from roadwatch.service.backups import BackupOptions, RestoreOptions, back_up, restore
 from roadwatch.service.fuse import refresh_all
 from roadwatch.service.imports import import_reports
 from roadwatch.service.outbox import claim_calls, run_outbox, settle_calls
@@ -111,6 +112,21 @@ def test_each_confirmed_site_inside_the_boundary_is_filed_once(desk, city):
     filed, *others = desk.tickets()
     assert (filed["site"], filed["state"], filed["request_id"]) == (site, "open", "600000")
     assert [ticket["note"] for ticket in others] == ["outside the boundary"] * 2
+
+
+def test_a_restored_town_follows_the_request_that_it_had_forgotten(desk, city, tmp_path):
+    add_site(desk.town)
+    later_site = add_site(desk.town, lat=52.2, status="candidate")
+    with (backup := tmp_path / "town.zip").open("wb") as target:
+        back_up(desk.town, BackupOptions(), target)
+    desk.run()
+    city.add(f"A neighbour's. Ref roadwatch-{later_site}-0a1b2c3d", lat=52.9, long=4.3)
+
+    restore(desk.town, backup, RestoreOptions(replace=True))
+    desk.change(later_site, status="confirmed")
+    desk.run(hours=1)
+    assert [ticket["request_id"] for ticket in desk.tickets()] == ["600000", "600002"]
+    assert len(city.requests) == 3
 
 
 def test_an_open_imported_case_holds_a_site_back_until_it_is_closed(desk, city, tmp_path):

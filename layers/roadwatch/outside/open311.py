@@ -11,13 +11,16 @@ from roadwatch.formats.case_status import state_of
 from roadwatch.formats.dates import parse_time
 from roadwatch.formats.delimited import parse_number
 from roadwatch.formats.open311 import Entry, read_entries
+from roadwatch.geo import distance_m
 from roadwatch.outside import http
 from roadwatch.settings import Settings
 from roadwatch.times import DAY_MS, MINUTE_MS, rfc3339, to_ms
 
 LIST_CAP = 1000  # the specification's limit on one reply
 SEARCH_S = 60
+SAME_HOLE_M = 25
 NEAR_MS = 15 * MINUTE_MS
+LONGEST_SPAN_MS = 90 * DAY_MS  # that the specification lets one search cover
 
 _NOT_OF_AN_ERROR = {"service_code", "service_request_id", "token"}
 
@@ -30,12 +33,13 @@ class Open311:
         self._shared = {"jurisdiction_id": settings.open311_jurisdiction}
         self._followed = [call.request_id for call in calls if call.step == "follow"]
         self._known: dict[str, Entry] = {}
+        self._open: dict[str, list[Entry]] = {}  # by service code
         try:
             services = self._services()
         except CallFailed as failure:
             cause = f"the list of services: {failure.cause}"
             raise CallFailed("outage", cause, failure.retry_after_s) from None
-        self._codes = {service.get("service_code") for service in services}
+        self._types = {service.get("service_code"): service.get("type") for service in services}
 
     def __call__(self, call: Call) -> Answer:
         if call.step == "file":
@@ -51,9 +55,11 @@ class Open311:
         return self._get("services")
 
     def _file(self, call: Call) -> Answer:
-        if call.service_code not in self._codes:
+        if call.service_code not in self._types:
             cause = f"the server lists no service {call.service_code!r}"
             raise CallFailed("outage", f"ROADWATCH_OPEN311_SERVICE_CODE: {cause}")
+        if self._types[call.service_code] != "blackbox" and (earlier := self._filed_already(call)):
+            return earlier
         form = self._shared | {
             "api_key": self._settings.open311_key,
             "service_code": call.service_code,
@@ -73,6 +79,24 @@ class Open311:
                     if made := self._find(call, NEAR_MS, deadline=0):  # on the first page
                         return made
             raise
+
+    def _filed_already(self, call: Call) -> Answer | None:
+        """An open request for this site, which a town restored from a backup has forgotten."""
+        if (code := call.service_code) not in self._open:
+            self._open[code] = []
+            span = _dates(call.sent_ms - LONGEST_SPAN_MS + DAY_MS, call.sent_ms + DAY_MS)
+            with suppress(CallFailed):
+                self._open[code] = self._get("requests", service_code=code, status="open", **span)
+        of_site = call.reference.rpartition("-")[0] + "-"
+        listed = (_first([e]) for e in self._open[code] if of_site in e.get("description", ""))
+        for answer in listed:
+            # Another town on this server, or this one since its backup, may have used the number.
+            here = (
+                answer.position and distance_m(call.lat, call.lon, *answer.position) < SAME_HOLE_M
+            )
+            if here and answer.request_id and not answer.closed:
+                return answer
+        return None
 
     def _follow(self, request_id: str) -> Answer:
         if len(self._followed) > 1:
@@ -101,7 +125,7 @@ class Open311:
 
     def _requests(self, code: str, start_ms: int, end_ms: int, deadline: float) -> Iterator[Entry]:
         """By `page`, a common extension, or where a reply is cut at the cap, by halves."""
-        query = {"service_code": code, "start_date": rfc3339(start_ms), "end_date": rfc3339(end_ms)}
+        query = {"service_code": code} | _dates(start_ms, end_ms)
         seen: set[str] = set()
         entries, page = self._get("requests", **query), 1
         while fresh := {str(entry) for entry in entries} - seen:
@@ -144,6 +168,10 @@ class Open311:
             raise CallFailed("refused", cause)
         # A gateway's 5xx may come after the system behind it has acted.
         raise CallFailed("unknown", cause, reply.retry_after_s)
+
+
+def _dates(start_ms: int, end_ms: int) -> dict[str, str]:
+    return {"start_date": rfc3339(start_ms), "end_date": rfc3339(end_ms)}
 
 
 def _given(fields: Mapping[str, str | None]) -> dict[str, object]:

@@ -87,7 +87,7 @@ def queue_ticket(db: Connection, site_id: int, earlier: Mapping[Any, Any] | None
         state="queued",
         is_repeat=earlier is not None,
         earlier_request_id=earlier and earlier["request_id"],
-        reference=f"roadwatch-{site_id}-{secrets.token_hex(4)}",
+        reference=f"roadwatch-{site_id}-{secrets.token_hex(4)}",  # `outside.open311` reads it
     )
     outbox.schedule(db, SERVICE, ticket_id, now_ms())
     return ticket_id
