@@ -85,9 +85,10 @@ class Client:
             "id": secrets.token_hex(16),
         }
         if path := Path(file) if file else None:
-            name = path.name.encode(errors="replace").decode()  # a file's name need not be UTF-8
-            request |= {"name": name, "size": path.stat().st_size}
+            request["size"] = path.stat().st_size
             request["id"] = more.get("id") or content_id(path, options)
+            # A file's name need not be UTF-8.
+            more["name"] = more.get("name", path.name).encode(errors="replace").decode()
         for attempt in range(self._retries + 1):
             # Asked for anew with each try, since a link does not outlive a restart of the server.
             job: dict[str, Any] = self.call("POST", "/v1/jobs", request | more, repeatable=True)

@@ -180,6 +180,23 @@ class TestOnOneDatabase:
         ran = cli("import", folder)
         assert (ran.status, ran.out.count("damage found: 1")) == (0, 2)
 
+    @pytest.mark.parametrize("name", ["road.jpg", "road.mp4"])
+    def test_import_again_with_the_cameras_mounting_moves_the_site(
+        self, town, operator, cli, tmp_path, name
+    ):
+        road_picture().save(tmp_path / "road.jpg", exif=exif(50, 8, {"GPSImgDirection": 0}))
+        write_video(tmp_path / "road.mp4", [road_picture()], tags={"creation_time": at()["time"]})
+        write_gpx(tmp_path / "road.gpx", NOW, [0, 10])
+
+        def north_m(height_m):
+            cli("import", tmp_path / name, "--height", height_m, "--pitch", 0, "--lens", 20)
+            (site,) = sites(town, operator)
+            return (site["geometry"]["coordinates"][1] - 50) * METRES_PER_DEGREE
+
+        # The hole is 4 m ahead of a camera 1.3 m up.
+        assert north_m(2.6) - north_m(1.3) == pytest.approx(4, abs=0.3)
+        assert "--height: " in cli("import", tmp_path / name, "--height", 130).err
+
     def test_a_hole_seen_in_ten_frames_is_one_pass(self, town, operator, cli, tmp_path):
         tags = {"creation_time": NOW.isoformat()}
         video = write_video(tmp_path / "drive.mp4", [road_picture()] * 10, fps=2, tags=tags)

@@ -18,6 +18,7 @@ from roadwatch.formats.recordings.kinds import with_track
 from roadwatch.formats.reports.options import ImportOptions
 from roadwatch.local.direct import DirectClient
 from roadwatch.service.imports import import_reports
+from roadwatch.shots import Shot
 
 Result = dict[str, Any]
 
@@ -35,6 +36,7 @@ _SUMMARIES: dict[Kind, str] = {
 class Importer:
     client: Client
     options: ImportOptions
+    camera: Shot
     clock_offset_s: float
     spacing_m: float
     as_json: bool
@@ -123,15 +125,15 @@ class Importer:
     def _photo(self, source: Source) -> Result:
         from roadwatch.cli.picture_imports import import_photo
 
-        return import_photo(
-            self.client, source.path, self.options.for_recordings(), self.options.device
-        )
+        how = (self.options.for_recordings(), self.camera, self.options.device)
+        return import_photo(self.client, source.path, *how)
 
     def _video(self, source: Source) -> Result:
         from roadwatch.cli.picture_imports import import_video
 
         how = (
             self.options.for_recordings(),
+            self.camera,
             self.options.device,
             self.clock_offset_s,
             self.spacing_m,

@@ -11,6 +11,13 @@ from roadwatch.errors import BadInput, describe
 
 commands = typer.Typer()
 
+_OPTION_OF = {
+    "columns": "column",
+    "camera_height_m": "height",
+    "camera_pitch_deg": "pitch",
+    "focal_35mm": "lens",
+}
+
 
 @commands.command("import")
 def import_files(
@@ -48,6 +55,13 @@ def import_files(
     spacing: Annotated[
         float | None, typer.Option(help="Metres between the frames taken from a video.")
     ] = None,
+    height: Annotated[float | None, typer.Option(help="The camera's, in metres.")] = None,
+    pitch: Annotated[
+        float | None, typer.Option(help="The camera's, in degrees down from level.")
+    ] = None,
+    lens: Annotated[
+        float | None, typer.Option(help="Its 35 mm equivalent focal length. [default: from EXIF]")
+    ] = None,
     undo: Annotated[
         bool, typer.Option("--undo", help="Take back an import of these files with these options.")
     ] = False,
@@ -62,7 +76,7 @@ def import_files(
     from roadwatch.cli.importer import Importer
     from roadwatch.formats.import_sources import opened_sources
     from roadwatch.formats.reports.options import ImportOptions
-    from roadwatch.shots import FRAME_SPACING_M
+    from roadwatch.shots import FRAME_SPACING_M, Shot
 
     given = {
         "type": type,
@@ -78,12 +92,13 @@ def import_files(
     }
     try:
         options = ImportOptions.model_validate(given)
+        camera = Shot(camera_height_m=height, camera_pitch_deg=pitch, focal_35mm=lens)
     except ValidationError as error:
         name, _, cause = describe(error.errors()[0]).partition(":")
-        raise BadInput(f"--{name.replace('_', '-').removesuffix('s')}:{cause}") from None
+        raise BadInput(f"--{_OPTION_OF.get(name, name.replace('_', '-'))}:{cause}") from None
     spacing_m = FRAME_SPACING_M if spacing is None else spacing
     with opened_sources(paths, gpx) as sources:
-        importer = Importer(connect(url, key), options, clock_offset, spacing_m, as_json)
+        importer = Importer(connect(url, key), options, camera, clock_offset, spacing_m, as_json)
         if not importer.run(sources):
             raise typer.Exit(1)
 

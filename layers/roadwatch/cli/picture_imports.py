@@ -14,21 +14,21 @@ from roadwatch.formats.dashcam import frames_along
 from roadwatch.formats.dates import parse_time
 from roadwatch.formats.pictures import Picture, as_jpeg, read_time
 from roadwatch.formats.recordings.options import ReadOptions
-from roadwatch.shots import FRAME_SPACING_M
+from roadwatch.shots import Shot
 
 Job = dict[str, Any]
 FRAMES_IN_FLIGHT = 64  # sent before the first is waited for, so that the cloud works on many
 
 
 def import_photo(
-    client: Client, path: Path, options: ReadOptions, device: str | None = None
+    client: Client, path: Path, options: ReadOptions, camera: Shot, device: str | None
 ) -> dict[str, Any]:
-    shot = {}
+    shot = camera.model_dump(exclude_none=True)
     if options.timezone or options.start:
         time = read_time(path, options.zone)
         if time is None and options.start:
             time = parse_time(options.start, options.zone, options.day_first)
-        shot = {"time": time} if time else {}
+        shot |= {"time": time} if time else {}
     job = client.wait(client.start_job("picture", path, shot, id=content_id(path), device=device))
     return _tally([job]) | {"notes": job["result"].get("notes", [])}
 
@@ -38,28 +38,29 @@ def import_video(
     path: Path,
     track: Path | None,
     options: ReadOptions,
-    device: str | None = None,
-    clock_offset_s: float = 0.0,
-    spacing_m: float = FRAME_SPACING_M,
+    camera: Shot,
+    device: str | None,
+    clock_offset_s: float,
+    spacing_m: float,
 ) -> dict[str, Any]:
     """A frame's job is named by its number, so a second import finishes or corrects the first."""
     notes: list[str] = []
     frames = frames_along(path, track, options, clock_offset_s, spacing_m, notes.append)
     with progress() as bars:
         shown = bars.track(frames, description=printable(path.name))
-        counts = _tally(_analysed(client, shown, video_id := content_id(path), device))
+        counts = _tally(_analysed(client, shown, camera, video_id := content_id(path), device))
     # An earlier import may have cut more frames.
     client.withdraw("picture", video_id, device, from_frame=counts["pictures"])
     return counts | {"notes": notes}
 
 
 def _analysed(
-    client: Client, frames: Iterable[Picture], video_id: str, device: str | None
+    client: Client, frames: Iterable[Picture], camera: Shot, video_id: str, device: str | None
 ) -> Iterator[Job]:
     sent: deque[Job] = deque()
     try:
         for number, frame in enumerate(frames):
-            sent.append(_send(client, frame, frame_id(video_id, number), device))
+            sent.append(_send(client, frame, camera, frame_id(video_id, number), device))
             if len(sent) > FRAMES_IN_FLIGHT:
                 yield client.wait(sent.popleft())
     except BadInput:  # a video that is cut off still gives what came before the cut
@@ -68,9 +69,9 @@ def _analysed(
     yield from map(client.wait, sent)
 
 
-def _send(client: Client, frame: Picture, repeat_key: str, device: str | None) -> Job:
-    name = f"{printable(Path(frame.name).stem[:200])}_{frame.elapsed_s:09.3f}s.jpg"
-    shot = frame.shot.model_dump(mode="json", exclude_none=True)
+def _send(client: Client, frame: Picture, camera: Shot, repeat_key: str, device: str | None) -> Job:
+    name = f"{Path(frame.name).stem[:200]}_{frame.elapsed_s:09.3f}s.jpg"
+    shot = camera.over(frame.shot).model_dump(mode="json", exclude_none=True)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "frame.jpg")).write_bytes(as_jpeg(frame.image, quality=85))
         return client.start_job("picture", file, shot, id=repeat_key, device=device, name=name)
