@@ -10,7 +10,6 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from roadwatch.errors import Unavailable
-from roadwatch.telemetry import logger
 
 # Three tries still leave time for an honest 503 inside API Gateway's 30 s.
 _USUAL = Config(
@@ -34,12 +33,11 @@ def client(service: str) -> Any:
 
 @contextmanager
 def outages_named(what: str) -> Iterator[None]:
-    """AWS's own words name the account's resources, so they go to the log and not to callers."""
+    """AWS's own words name the account's resources, so phones are not told them."""
     try:
         yield
     except (BotoCoreError, ClientError) as error:
-        logger.error(f"{what} is unavailable", cause=str(error))
-        raise Unavailable(f"{what} is unavailable") from error
+        raise Unavailable(f"{what} is unavailable", private=str(error)) from error
 
 
 def read_secret(secret_id: str) -> str:
