@@ -87,8 +87,8 @@ def analyze_recording(
     speed_mps, handled_s = np.concatenate(speeds), np.concatenate(handled)
     duration_s = float(recording.accel.time_s[-1] - recording.accel.time_s[0])
     envelope = np.hstack(envelopes)
-    unplaced = np.isnan(recording.track.at(recording.accel.time_s[0] + envelope[0]).lat)
-    blind = float((unplaced | np.isnan(speed_mps)).mean())
+    placed = recording.track.is_placed_at(recording.accel.time_s[0] + envelope[0])
+    blind = float((~placed | np.isnan(speed_mps)).mean())
     distance_m = round(float(np.nansum(speed_mps)) * FRAME / GRID_HZ, 1)
     return Analysis(
         events,

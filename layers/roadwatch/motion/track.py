@@ -99,6 +99,9 @@ class Track:
     def speed_at(self, times_s: Floats) -> Floats:
         return _between(times_s, self.time_s, self.speed_mps)
 
+    def is_placed_at(self, times_s: Floats) -> NDArray[np.bool_]:
+        return np.isfinite(_between(times_s, self.time_s, self.lat))
+
     def fixes(self) -> list[Fix]:
         """At most one a second, as a phone would post them. The times must be Unix times."""
         times_s = self.time_s[np.isfinite(self.lat)]
@@ -157,7 +160,7 @@ def _stale(time_s: Floats, lat: Floats, lon: Floats, speed: Floats) -> NDArray[n
     fresh, hold = rows[moved], moved.cumsum() - 1
     waiting = (held_s < HELD_S) | (np.diff(time_s[fresh], append=np.inf)[hold] <= MAX_GAP_S)
     # With no speed, a leap to the next fix shows that the receiver had lost the vehicle.
-    east = np.diff(lon[fresh]) * np.cos(np.radians(lat[fresh[1:]]))
+    east = np.diff(np.unwrap(lon[fresh], period=360)) * np.cos(np.radians(lat[fresh[1:]]))
     leap_m = np.hypot(np.diff(lat[fresh]), east) * METRES_PER_DEGREE
     leapt = np.r_[leap_m > LEAP_MPS * np.maximum(np.diff(time_s[rows])[moved[1:]], 1), False]
     moving = np.where(np.isnan(speed[rows]), leapt[hold], speed[rows] > 2 * STANDING_MPS)
