@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from roadwatch.errors import BadInput, RoadwatchError
+from roadwatch.errors import BadInput, NotFound, RoadwatchError
 from roadwatch.models import model_path, model_version
 from roadwatch.service import pushes
 from roadwatch.service.fuse import refresh_all
@@ -62,6 +62,23 @@ def test_the_phones_own_reports_count_again_once_its_upload_is_withdrawn(
     assert operator.withdraw("recording", "monday", name) == 1
     assert (sites(town, operator), passes(operator)) == (before, [])
     assert phone.call("GET", "/v1/jobs")["jobs"] == []
+
+
+def test_a_phone_cannot_follow_anothers_trip_on_the_roughness_layer(operator, new_phone):
+    driver, onlooker, second = (new_phone() for _ in range(3))
+    path = [[LON, LAT], [LON, LAT + 100 / METRES_PER_DEGREE]]
+    batch = {"roughness": [{"time": at(5), "duration_s": 10, "path": path, "iri_m_per_km": 3}]}
+    driver.call("POST", "/v1/reports", batch)
+    (segment,) = operator.items(ROUGHNESS, "features")
+    assert (passes(driver), passes(onlooker)) == ([1], [])
+    assert "extent" not in onlooker.call("GET", ROUGHNESS.removesuffix("/items"))
+    with pytest.raises(NotFound):
+        onlooker.call("GET", f"{ROUGHNESS}/{segment['id']}")
+
+    second.call("POST", "/v1/reports", batch)
+    (seen,) = onlooker.items(ROUGHNESS, "features")
+    assert seen["properties"]["last_seen"] == f"{at(5)[:10]}T00:00:00Z"
+    assert not list(onlooker.items(ROUGHNESS, "features", datetime=f"{at(1)}/{at(60)}"))
 
 
 @pytest.mark.parametrize("withdrawn", ["first", "second", "clip"])

@@ -6,9 +6,11 @@ from typing import Any
 
 from roadwatch.geo import Box
 from roadwatch.segments import LONGEST_STRETCH_M, segment_feature
+from roadwatch.service.access import Caller
 from roadwatch.store import extents, segments
 from roadwatch.store.database import Connection
 from roadwatch.store.sites import SiteFilter
+from roadwatch.times import DAY_MS
 from roadwatch.town import Town
 
 Feature = dict[str, Any]
@@ -17,13 +19,15 @@ _REACH_M = LONGEST_STRETCH_M / 2  # from its middle, by which the store finds a 
 
 
 def find_segments(
-    town: Town, layer: str, wanted: SiteFilter, cursor: str | None, size: int
+    town: Town, caller: Caller, layer: str, wanted: SiteFilter, cursor: str | None, size: int
 ) -> tuple[list[Feature], str | None]:
     """A page, which may be short but is empty only at the end, and the cursor of the next."""
+    among = segments.shown(layer, _device_of(caller))
     with town.database.reading() as db:
         while True:
-            page = segments.page(db, layer, _searched(wanted), cursor, size)
-            found = [segment_feature(row) for row in page.rows if _matches(row, wanted)]
+            page = segments.page(db, among, _searched(wanted), cursor, size)
+            rows = (_as_told(caller, row) for row in page.rows)
+            found = [segment_feature(row) for row in rows if _matches(row, wanted)]
             if found or (cursor := page.next_cursor) is None:
                 return found, page.next_cursor
 
@@ -33,15 +37,27 @@ def every_segment(db: Connection, layer: str, wanted: SiteFilter) -> Iterator[Fe
     return (segment_feature(row) for row in rows if _matches(row, wanted))
 
 
-def read_segment(town: Town, layer: str, segment_id: int) -> Feature:
+def read_segment(town: Town, caller: Caller, layer: str, segment_id: int) -> Feature:
     with town.database.reading() as db:
-        return segment_feature(segments.one(db, layer, segment_id))
+        row = segments.one(db, layer, segment_id, _device_of(caller))
+    return segment_feature(_as_told(caller, row))
 
 
-def segments_extent(town: Town, layer: str) -> Box | None:
+def segments_extent(town: Town, caller: Caller, layer: str) -> Box | None:
     with town.database.reading() as db:
-        middles = extents.of_segment_middles(db, layer)
+        middles = extents.of_segment_middles(db, segments.shown(layer, _device_of(caller)))
     return middles and middles.widened(_REACH_M)
+
+
+def _device_of(caller: Caller) -> int | None:
+    return None if caller.role == "operator" else caller.device_id
+
+
+def _as_told(caller: Caller, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """The times of one road's segments would join up into somebody's trip."""
+    if caller.role == "operator":
+        return row
+    return {**row, "last_seen_ms": row["last_seen_ms"] // DAY_MS * DAY_MS}
 
 
 def _searched(wanted: SiteFilter) -> Box | None:

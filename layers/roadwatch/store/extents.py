@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from roadwatch.geo import Box
 from roadwatch.store.sites import SiteFilter
@@ -14,8 +14,8 @@ def of_sites(db: Connection, wanted: SiteFilter) -> Box | None:
     return _extent(db, sites, *wanted.conditions())
 
 
-def of_segment_middles(db: Connection, layer: str) -> Box | None:
-    return _extent(db, segments, segments.c.layer == layer, segments.c.passes > 0)
+def of_segment_middles(db: Connection, among: ColumnElement[bool]) -> Box | None:
+    return _extent(db, segments, among)
 
 
 def _extent(db: Connection, table: Table, *conditions: Any) -> Box | None:

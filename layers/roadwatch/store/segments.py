@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, Select, and_, bindparam, case, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    RowMapping,
+    and_,
+    bindparam,
+    case,
+    exists,
+    literal,
+    select,
+)
 
 from roadwatch.errors import NotFound
 from roadwatch.geo import Box, quad_of
@@ -18,26 +28,33 @@ from roadwatch.times import DAY_MS
 _segment, _pass = segments.c, segment_passes.c
 
 
-def _shown(layer: str) -> Select[Any]:
-    return select(segments).where(_segment.layer == layer, _segment.passes > 0)
+def shown(layer: str, device_id: int | None = None) -> ColumnElement[bool]:
+    """A road that one other device alone has driven would show a device that one's route."""
+    standing = and_(_segment.layer == layer, _segment.passes > 0)
+    if device_id is None:
+        return standing
+    own = exists().where(_pass.segment_id == _segment.id, _pass.device_id == device_id)
+    return and_(standing, (_segment.devices > 1) | own)
 
 
-def page(db: Connection, layer: str, box: Box | None, cursor: str | None, size: int) -> Page:
+def page(
+    db: Connection, among: ColumnElement[bool], box: Box | None, cursor: str | None, size: int
+) -> Page:
     """A segment is in a box if its middle is."""
-    return page_by_place(db, segments, _shown(layer), box, cursor, size)
+    return page_by_place(db, segments, select(segments).where(among), box, cursor, size)
 
 
 def every(db: Connection, layer: str, box: Box | None = None) -> Iterator[RowMapping]:
-    found = page(db, layer, box, None, 5000)
+    found = page(db, shown(layer), box, None, 5000)
     yield from found.rows
     while found.next_cursor:
-        found = page(db, layer, box, found.next_cursor, 5000)
+        found = page(db, shown(layer), box, found.next_cursor, 5000)
         yield from found.rows
 
 
-def one(db: Connection, layer: str, segment_id: int) -> RowMapping:
-    row = db.execute(_shown(layer).where(_segment.id == segment_id)).mappings().first()
-    if row is None:
+def one(db: Connection, layer: str, segment_id: int, device_id: int | None = None) -> RowMapping:
+    query = select(segments).where(shown(layer, device_id), _segment.id == segment_id)
+    if (row := db.execute(query).mappings().first()) is None:
         raise NotFound(f"there is no {layer} segment {segment_id}")
     return row
 

@@ -104,7 +104,9 @@ def ogc_site(request: Request, site_id: SiteId, query: Plain) -> Document:
 def ogc_segments(request: Request, layer: RoadLayer, query: Paged) -> FeaturePage[Document]:
     """A page of road segments. A segment's time is that of its last pass."""
     wanted = query.during(SiteFilter(box=None if query.bbox is None else Box.parse(query.bbox)))
-    page = roads.find_segments(request.town, layer, wanted, query.cursor, query.limit)
+    page = roads.find_segments(
+        request.town, request.caller, layer, wanted, query.cursor, query.limit
+    )
     return feature_page(request, *page)
 
 
@@ -113,7 +115,8 @@ def ogc_segments(request: Request, layer: RoadLayer, query: Paged) -> FeaturePag
 )
 def ogc_segment(request: Request, layer: RoadLayer, segment_id: SiteId, query: Plain) -> Document:
     """One road segment."""
-    return _with_links(request, layer, roads.read_segment(request.town, layer, segment_id))
+    segment = roads.read_segment(request.town, request.caller, layer, segment_id)
+    return _with_links(request, layer, segment)
 
 
 def _interval(text: str) -> tuple[int | None, int | None]:
@@ -152,7 +155,7 @@ def _collection(request: Request, name: str) -> Document:
     if name == "sites":
         extent = sites.sites_extent(request.town, request.caller)
     else:
-        extent = roads.segments_extent(request.town, name)
+        extent = roads.segments_extent(request.town, request.caller, name)
     return ogc.collection(_root(request), name, extent)
 
 
