@@ -1,6 +1,8 @@
 import pytest
 
+from roadwatch.errors import NotFound
 from roadwatch.service import pictures, recordings
+from roadwatch.service.fuse import refresh_all
 from roadwatch.service.job_runner import run_job
 from tests.support import drives
 from tests.support.pictures import encoded, road_picture
@@ -27,3 +29,15 @@ def test_an_upload_that_is_being_analysed_is_forgotten_too(
     run_job(town, phone.start_job(kind, path, options)["id"])
     assert operator.call("GET", "/v1/status")["reports"] == 0
     assert list(town.files.keys("")) == []
+
+
+def test_a_site_that_rested_on_deleted_reports_cannot_be_read_by_its_id(town, operator, new_phone):
+    phone = new_phone()
+    phone.post_reports([{"lat": 50, "lon": 8, "type": "pothole", "confidence": 0.9}])
+    refresh_all(town)
+    (site,) = operator.sites()
+    phone.call("DELETE", "/v1/me/data")
+    refresh_all(town)
+    for path in (f"/v1/sites/{site['id']}", f"/v1/sites/{site['id']}/story"):
+        with pytest.raises(NotFound, match="has left the map"):
+            operator.call("GET", path)

@@ -1,6 +1,8 @@
 """Shows sites, to each caller only those that it may see."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -60,7 +62,7 @@ def read_site(town: Town, caller: Caller, site_id: int) -> SiteFeature:
         row = sites.resolve(db, site_id)
     if caller.role != "operator" and row["status"] != "confirmed":
         raise NotFound(f"there is no site {site_id}")
-    return site_feature(row)
+    return _feature_on_map(row)
 
 
 def sites_extent(town: Town, caller: Caller) -> Box | None:
@@ -72,7 +74,7 @@ def read_story(town: Town, site_id: int) -> SiteStory:
     with town.database.reading() as db:
         row = sites.resolve(db, site_id)
         days, history = evidence_views.timeline(db, row["id"]), sites.history(db, row["id"])
-    site = site_feature(row)
+    site = _feature_on_map(row)
     return SiteStory(
         site=site,
         explanation=explain(site["properties"], row["case_number"]),
@@ -81,6 +83,13 @@ def read_story(town: Town, site_id: int) -> SiteStory:
         days=[Day(day=rfc3339(day.day_ms)[:10], hits=day.hits, misses=day.misses) for day in days],
         history=[Event(**shown(entry)) for entry in history],
     )
+
+
+def _feature_on_map(row: Mapping[Any, Any]) -> SiteFeature:
+    """A withdrawn site still has its last facts, whose sender may have deleted them."""
+    if row["withdrawn"]:
+        raise NotFound(f"site {row['id']} has left the map: no evidence supports it now")
+    return site_feature(row)
 
 
 def read_crop(town: Town, site_id: int) -> bytes:
