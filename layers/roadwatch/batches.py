@@ -33,6 +33,7 @@ MAX_FIXES = 100_000
 MAX_STRETCHES = 5000
 
 
+_MISSPELT = {"report": "reports", "reports": "reports", "track": "track", "tracks": "track"}
 _REPORTS = TypeAdapter(list[Report])
 _FIXES = TypeAdapter(list[Fix])
 _ROUGHNESS = TypeAdapter(list[PostedRoughness])
@@ -81,6 +82,10 @@ def check_batch(document: Any) -> CheckedBatch:
     for name, limit in limits.items():
         if isinstance(items := document.get(name), list) and len(items) > limit:
             raise TooLarge(f"{name}: {len(items)} items is over the limit of {limit} in one batch")
+    # A track whose reports went unread would count as sound road.
+    for name in document.keys() - limits.keys():
+        if (meant := _MISSPELT.get(name.lower())) and meant not in document:
+            raise BadInput(f'{name}: name it "{meant}"')
     try:
         posted = PostedBatch.model_validate(document)
     except ValidationError as error:
