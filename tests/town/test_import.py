@@ -84,7 +84,7 @@ def test_one_report_however_it_is_spelled_is_one_report(load):
     assert stored(*HOLE, "time_ms") == [(*HOLE.values(), ms(TIME))]
 
 
-def test_a_fleet_s_lines_are_the_same_as_posting_them(load, town, new_phone):
+def test_a_fleet_s_lines_are_the_same_as_posting_them(load, operator, new_phone):
     phone = new_phone()
     track = [
         {"time": f"2026-03-04T10:00:0{s}Z", "lat": 52.1 + s / 1e4, "lon": 4.3} for s in range(9)
@@ -99,7 +99,7 @@ def test_a_fleet_s_lines_are_the_same_as_posting_them(load, town, new_phone):
     first = load(content)
     assert first.counts == (1, 1, 1) and first.result["reasons"][0]["first"] == "line 1, report 1"
     assert load(content).counts == (0, 2, 1)
-    assert len(phone.call("GET", "/v1/ogc/collections/roughness/items")["features"]) == 1
+    assert len(operator.call("GET", "/v1/ogc/collections/roughness/items")["features"]) == 1
 
 
 def test_a_closed_case_makes_a_repaired_site_and_a_newer_list_closes_the_rest(load, cli, town):
@@ -321,3 +321,24 @@ def test_a_server_gives_the_same_counts(load, server, sqlite_town):
     remote = ("--url", server, "--key", add_key(sqlite_town, "me").key)
     assert "--type" in load(CASES, *remote).err
     assert [load(CASES, *CASE_OPTIONS, *remote).counts for _ in range(2)] == [(2, 0, 1), (0, 2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("status", "closed", "is_repair"),
+    [
+        ("Work finished", "2026-12-05", True),
+        ("Not repaired", "2026-12-05", False),
+        ("Closed - not repaired", "2026-12-05", False),
+        ("Transferred", "2026-12-05", False),
+        ("", "1900-01-01", False),
+        ("", "0000-00-00 00:00:00", False),
+        ("Received", "1/1/1970", False),
+    ],
+)
+def test_a_closing_date_is_no_repair_if_it_is_a_blank_or_the_status_denies_it(
+    load, status, closed, is_repair
+):
+    load(
+        f"case,created,closed,status,lat,lon\n4,2026-12-01,{closed},{status},40,-80", *CASE_OPTIONS
+    )
+    assert [closed_ms is not None for (closed_ms,) in stored("closed_ms")] == [is_repair]

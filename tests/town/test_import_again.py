@@ -278,3 +278,41 @@ def test_photos_that_share_a_time_each_keep_their_pavement(cli, photo):
     assert values(cli, "pavement", "passes") == [1, 1]
     cli("import", other, "--undo")
     assert values(cli, "pavement", "passes") == [1]
+
+
+def test_an_old_survey_can_come_back_once_the_row_that_outdated_it_is_undone(cli, tmp_path):
+    header = "lat,lon,type,confidence,time\n"
+    (old := tmp_path / "old.csv").write_text(f"{header}40.1,-80.1,pothole,0.9,2024-10-01T10:00Z")
+    (new := tmp_path / "new.csv").write_text(f"{header}40.1003,-80.1,pothole,0.9,2026-10-01T10:00Z")
+    for step in ([old, "--device", "van"], [new], [new, "--undo"], [old, "--device", "van"]):
+        cli("import", *step)
+        cli("fuse")
+    assert values(cli, "sites", "last_seen") == ["2024-10-01T10:00:00Z"]
+
+
+@pytest.mark.usefixtures("town")
+@pytest.mark.parametrize(("header", "saved_as"), [("id", "{}"), ("case", "{}.0")])
+def test_a_newer_list_is_matched_by_an_id_or_a_number_saved_as_a_decimal(
+    cli, tmp_path, header, saved_as
+):
+    def load(number, statuses):
+        rows = [
+            f"{number.format(n)},2026-01-01T09:00Z,{status},40.{n},-80,pothole,0.8"
+            for n, status in enumerate(statuses, 1)
+        ]
+        columns = f"{header},created,status,lat,lon,type,confidence"
+        (file := tmp_path / "list.csv").write_text("\n".join([columns, *rows]))
+        cli("import", file)
+        cli("fuse")
+        found = {site["geometry"]["coordinates"][1]: site for site in exported(cli, "sites")}
+        return {lat: site["properties"]["status"] for lat, site in found.items()}
+
+    load("{}", ["Open", "Open", "Closed", "Open"])
+    newer = load(saved_as, ["Closed", "Cancelled", "Reopened", "Open"])
+    assert newer == {40.1: "repaired", 40.3: "candidate", 40.4: "candidate"}
+
+
+def test_the_result_of_analyze_imports_with_its_events(cli, tmp_path):
+    log = write_csv(tmp_path / "drive.csv", drive(30, (15,), hz=50))
+    (result := tmp_path / "result.json").write_text(cli("analyze", log, "--json").out)
+    assert "1 stored" in cli("import", result).out

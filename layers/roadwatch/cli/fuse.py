@@ -1,5 +1,6 @@
 """`roadwatch fuse`."""
 
+import os
 from enum import StrEnum
 from typing import Annotated
 
@@ -28,6 +29,8 @@ def fuse(
     from roadwatch.service.jobs import expire_jobs
     from roadwatch.store.sites import count_by_status
 
+    if "ROADWATCH_URL" in os.environ:
+        say("This fuses the local store. The server at ROADWATCH_URL fuses by itself.")
     town = open_town()
     if method is Method.KMEANS:
         features = [

@@ -6,7 +6,8 @@ from typing import Literal
 State = Literal["open", "reopened", "closed", "void"]
 
 _CLOSED = re.compile(r"\b(closed|completed?|resolved|repaired|fixed|done|archived)\b")
-_OPEN = re.compile(r"open|incomplete|un(resolved|repaired|fixed)")
+_OPEN = re.compile(r"open|incomplete|un(resolved|repaired|fixed)|.*\bnot (yet )?(repaired|fixed)")
+_UNDER_WAY = re.compile(r"\b(new|progress|assigned|scheduled|hold|deferred|referred|transferred)\b")
 _NOT_YET = re.compile(r"\b(not|be|being|needs?|partial|partially|inspection|pending|awaiting)\b")
 _REOPENED = re.compile(r"re-?open")
 _VOID = re.compile(r"cancel|duplicate|invalid|rejected", re.IGNORECASE)
@@ -26,5 +27,7 @@ def state_of(status: str, *, has_closing_date: bool = False) -> State:
     if is_void(status):
         return "void"
     done = _CLOSED.search(status)
-    said_closed = done and not _NOT_YET.search(status[: done.start()])
-    return "closed" if said_closed or has_closing_date else "open"
+    if done and not _NOT_YET.search(status[: done.start()]):
+        return "closed"
+    unfinished = done or _UNDER_WAY.search(status)
+    return "closed" if has_closing_date and not unfinished else "open"

@@ -27,7 +27,8 @@ def analyze(
     """The potholes, bumps and roughness in a recording from any supported app.
 
     What the file does not tell, such as positions or the date, is None in the result.
-    Raises `roadwatch.errors.BadInput`, naming the cause, for a file that cannot be used.
+    Raises `roadwatch.errors.BadInput`, naming the cause, for content that cannot be used, and
+    `OSError` for a file that cannot be opened.
     """
     scale = check_iri_scale(iri_scale)
     zone_name, start_text = (str(each) if each else None for each in (timezone, start))

@@ -23,11 +23,12 @@ class Cases:
         self.outdated: list[int] = []  # digests, for the caller to delete
         self._by_number = defaultdict(list)
         for case in stored:
-            self._by_number[case.case_number].append(case)
+            self._by_number[_number(case.case_number)].append(case)
 
     def take(self, row: Listed) -> bool:
         """False if the row tells nothing new."""
-        namesakes, digest = self._by_number.get(row.report.case, []), digest_of_id(row.report.id)
+        namesakes = self._by_number.get(_number(row.report.case), [])
+        digest = digest_of_id(row.report.id)
         # The very same row first, since one case may have a row for each of several holes.
         likeliest = sorted(namesakes, key=lambda case: case.digest != digest)
         case = next((c for c in likeliest if c.digest == digest or _is_same_case(c, row)), None)
@@ -49,6 +50,18 @@ def part_reused_ids(db: Connection, device_id: int, reports: Sequence[Report]) -
     for stored in listed.by_digest(db, device_id, numbered):
         if _apart_m(stored, report := numbered[stored.digest]) > CORRECTED_PIN_M:
             report.id = f"{report.id} {report.lat} {report.lon}"
+
+
+def overruled(db: Connection, device_id: int, rows: Sequence[Listed]) -> list[int]:
+    """Stored rows that these cancel or reopen. With no case number, only the same row can."""
+    states = {digest_of_id(row.report.id): row.state for row in rows}
+    stored = listed.by_digest(db, device_id, states)
+    return [each.digest for each in stored if states[each.digest] == "void" or each.closed_ms]
+
+
+def _number(case: str | None) -> str:
+    """pandas writes a column of numbers that has a blank as decimals."""
+    return (case or "").removesuffix(".0")
 
 
 def _is_same_case(case: Stored, row: Listed) -> bool:

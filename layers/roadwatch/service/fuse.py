@@ -120,17 +120,17 @@ class _Refresher:
             # In the same snapshot as the news, which new rates add to.
             if (version := stored_rates.newest_version(db)) != self.version:
                 self.version, self.rates = version, rates_of(db, version)
-            window = cell_evidence.read(db, cell, state.dropped_before_ms)
+            window = cell_evidence.read(db, cell)
             rows = cell_sites.near(db, cell)
-        dropped_before_ms = window.expired_before_ms or state.dropped_before_ms
-        known = [_known(row, cell, dropped_before_ms or 0) for row in rows]
+        dropped_before_ms = max(window.expired_before_ms or 0, state.dropped_before_ms or 0)
+        known = [_known(row, cell, dropped_before_ms) for row in rows]
         fused = fuse_cell(window.evidence, known, self.rates)
         summary = _summary(fused) | {
             "rates_version": version,
             "newest_ms": window.newest_ms,
-            "dropped_before_ms": dropped_before_ms,
+            "dropped_before_ms": dropped_before_ms or None,
         }
-        changes = _changes(fused, known, rows, dropped_before_ms or 0)
+        changes = _changes(fused, known, rows, dropped_before_ms)
         return _Result(
             cell, state.news, rows, changes, fused.merged_into, window.expired_before_ms, summary
         )

@@ -1,6 +1,7 @@
 """Stores a file of reports. Each part is committed as it is read, and a repeat adds nothing."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -14,7 +15,7 @@ from roadwatch.formats.text_files import Progress
 from roadwatch.reports import Batch
 from roadwatch.segments import Stretch
 from roadwatch.service.access import Caller
-from roadwatch.service.earlier_lists import Cases, part_reused_ids
+from roadwatch.service.earlier_lists import Cases, overruled, part_reused_ids
 from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import DEFAULT_DEVICE, JobRequest, submit_file
 from roadwatch.service.segments import add_stretches, remove_stretches
@@ -91,6 +92,7 @@ class _Loader:
         self._lists: dict[tuple[Witness, str | None], Batch] = {}
         self._roughness: list[tuple[Witness, list[Stretch]]] = []
         self._cases: dict[Witness, Cases] = {}
+        self._overruling: dict[Witness, list[Listed]] = defaultdict(list)
         self._items = 0
 
     def add(self, item: Listed | Posted | Refusal) -> None:
@@ -120,6 +122,8 @@ class _Loader:
         if batch is None:
             batch = self._lists[witness, row.trip] = Batch(trip=row.trip)
         is_new = row.report.case is None or self._undo or self._cases_of(witness).take(row)
+        if row.report.case is None and row.state in ("void", "reopened"):
+            self._overruling[witness].append(row)
         if row.state != "void":
             batch.reports += [row.report] * is_new
             self._done.duplicates += not is_new
@@ -174,6 +178,7 @@ class _Loader:
             self._done.stored += counts.accepted
             self._done.duplicates += counts.duplicates
         self._batches, self._lists, self._roughness, self._items = [], {}, [], 0
+        self._overruling.clear()
         for cases in self._cases.values():
             cases.outdated.clear()
 
@@ -183,6 +188,8 @@ class _Loader:
             ids[witness] = access.device_id_for_import(db, *witness)
         for witness, cases in self._cases.items():
             evidence.delete_reports(db, ids[witness], cases.outdated)
+        for witness, rows in self._overruling.items():
+            evidence.delete_reports(db, ids[witness], overruled(db, ids[witness], rows))
         stored = evidence.add_batches(db, [(ids[who], batch) for who, batch in self._batches])
         for witness, stretches in self._roughness:
             add_stretches(db, "roughness", ids[witness], stretches)

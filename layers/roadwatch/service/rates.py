@@ -69,8 +69,8 @@ def _relearn(town: Town, version: int) -> bool:
 def _sample(db: Connection) -> list[Evidence]:
     sample: list[Evidence] = []
     items = 0
-    for cell, dropped_before_ms in store.shuffled_cells(db, 4 * SAMPLE_CELLS):
-        evidence = cell_evidence.read(db, cell, dropped_before_ms).evidence
+    for cell in store.shuffled_cells(db, 4 * SAMPLE_CELLS):
+        evidence = cell_evidence.read(db, cell).evidence
         if evidence.items:
             sample.append(evidence)
             items += evidence.items

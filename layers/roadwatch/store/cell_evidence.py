@@ -73,7 +73,7 @@ class Windowed:
     expired_before_ms: int | None  # set if some stored evidence is older than the window
 
 
-def read(db: Connection, cell: int, dropped_before_ms: int | None = None) -> Windowed:
+def read(db: Connection, cell: int) -> Windowed:
     """What trusted devices have said of the cell and its halo, inside the window."""
     place = {"cell": cell, "neighbours": neighbours(cell), **halo_parameters(cell)}
     found = _table(Reports, db.execute(_REPORTS, place), _REPORT_TYPES)
@@ -83,7 +83,7 @@ def read(db: Connection, cell: int, dropped_before_ms: int | None = None) -> Win
 
     newest_ms = int(max(found.time_ms.max(initial=0), pieces.start_ms.max(initial=0)))
     # Whole days, so that a busy cell drops evidence once a day and not at every refresh.
-    cutoff_ms = max((newest_ms - WINDOW_MS) // DAY_MS * DAY_MS, dropped_before_ms or 0)
+    cutoff_ms = (newest_ms - WINDOW_MS) // DAY_MS * DAY_MS
     old_reports, old_pieces = (
         (found.time_ms < cutoff_ms) & ~found.listed,
         pieces.start_ms < cutoff_ms,

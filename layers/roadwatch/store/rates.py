@@ -57,11 +57,11 @@ def all_cells(db: Connection) -> list[int]:
     return list(db.scalars(select(cells.c.cell)))
 
 
-def shuffled_cells(db: Connection, limit: int) -> list[Any]:
+def shuffled_cells(db: Connection, limit: int) -> list[int]:
     """In an order that is scattered over the map, and the same every time."""
     scattered = cells.c.cell % 1_000_003 * 48_271 % 65_537
-    query = select(cells.c.cell, cells.c.dropped_before_ms).order_by(scattered, cells.c.cell)
-    return list(db.execute(query.limit(limit)))
+    query = select(cells.c.cell).order_by(scattered, cells.c.cell)
+    return list(db.scalars(query.limit(limit)))
 
 
 def device_tallies(db: Connection, but: Collection[int] = ()) -> Iterator[bytes]:

@@ -89,6 +89,8 @@ class _JsonRecords:
             return Record(place, "fault", "not a JSON object")
         if document.get("type") == "Feature":
             return self._feature(place, document)
+        if isinstance(document.get("events"), list):  # from `roadwatch analyze --json`
+            document.setdefault("reports", document["events"])
         if any(isinstance(document.get(name), list) for name in ("reports", "track", "roughness")):
             return Record(place, "batch", document)
         return Record(place, "row", self._row(document))

@@ -27,6 +27,8 @@ _NEGATIVE_IS_UNKNOWN = ("accuracy_m", "heading_deg", "speed_mps")  # as phones w
 _SEVERITIES = {"low": 2, "minor": 2, "medium": 3, "moderate": 3, "high": 4, "severe": 5}
 _POTHOLE = re.compile(r"pot[ _-]?hole", re.IGNORECASE)
 _POINT = re.compile(r"point\s*z?\s*\(\s*(\S+)\s+([^\s)]+)[^)]*\)", re.IGNORECASE)
+# What databases and spreadsheets write for no date.
+_NO_DATE = re.compile(r"(^|[-/.])(000[01]|1753|1899|1900|1970|9999)($|[-/. ])")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 
 
@@ -60,6 +62,8 @@ class RowReader:
 
     def read(self, row: Row) -> Listed:
         """Raises BadInput with the field and the cause."""
+        if _NO_DATE.search(str(row.get("closed"))):
+            del row["closed"]
         stated = _position(row) | _measures(row) | _words(row)
         if (when := _when(row)) is not None:
             stated["time"] = self._time("time", when)
@@ -87,7 +91,10 @@ class RowReader:
 
     def _closing(self, row: Row, opened: datetime | None) -> datetime:
         cell = row.get("closed") or row.get("updated")
-        closed = opened if cell is None else self._time("closed", cell)
+        try:
+            closed = opened if cell is None else self._time("closed", cell)
+        except BadInput as error:
+            raise BadInput(f"{error} (--column closed= ignores that column)") from None
         if closed is None:
             raise BadInput("closed: the case has no date: give one with --time")
         if to_ms(closed) > latest_believable_ms():
