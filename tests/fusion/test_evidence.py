@@ -216,3 +216,10 @@ def test_one_surveys_own_reports_are_not_held_against_it(office):
         trip = street.trip(number / 500, felt=range(-500, 500, 100), track=False, **bare)
         office.send("van", trip)
     assert len(office.fuse("candidate")) == 200
+
+
+@pytest.mark.parametrize("track", [True, False])
+def test_a_first_drive_along_a_bad_road_gives_a_candidate_for_each_hole(office, track):
+    holes = range(-980, 1000, 40)
+    office.send("van", Street(half_m=1000).trip(0, felt=holes, track=track))
+    assert places(office.fuse("candidate")) == near(*holes)

@@ -95,7 +95,7 @@ def device_tally(fused: Fused, truth: Truth, residuals: Residuals) -> DeviceTall
 
 
 def _on_its_word_alone(fused: Fused) -> Flags:
-    """Surveyed sightings, where nobody else has been.
+    """Sightings where nobody else has been.
 
     Nothing shows such a one to be false, so it says nothing of its device.
     """
@@ -104,7 +104,7 @@ def _on_its_word_alone(fused: Fused) -> Flags:
     alone = np.zeros(len(sightings), bool)
     alone[claims.sighting] = passes[claims.candidate] <= 1
     alone[claims.sighting] &= fused.background.unseen.max(axis=1)[claims.candidate] < 0.01
-    return alone & sightings.surveyed
+    return alone
 
 
 def fleet_false_per_km(tally: DeviceTally) -> Floats:

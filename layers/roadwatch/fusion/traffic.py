@@ -39,8 +39,8 @@ def untracked_silence(
     strays = _strays_around(candidates, *_passes_that_reported(candidates, claims, sightings))
     passes = _UNDERCOUNT * strays / (2 * ALONG_M / 1000 * rates.false_per_km[sensors])
     # A survey's own finds are no traffic, however thickly they lie.
-    if sightings.surveyed[tells].all():
-        repeats = _trips(sightings.take(tells)) - 1
+    repeats = _trips(sightings.take(tells)) - 1
+    if not repeats or sightings.surveyed[tells].all():
         passes = np.minimum(passes, _MOST_PASSES[min(repeats, len(_MOST_PASSES) - 1)])
     either_lane = rates.miss_cost.reshape(-1, 2, len(LEVEL_OF)).mean(axis=1)[sensors]
     # Few strays say little, so the chance is a mean over all the traffic that they allow.
