@@ -44,7 +44,7 @@ class Teacher:
         self._classifiers = {}
         for channel in (WAY, SURFACE):
             known = y[:, channel] != UNKNOWN
-            classifier = LogisticRegression(C=0.003, class_weight="balanced", max_iter=200)
+            classifier = LogisticRegression(alpha=333, class_weight="balanced", max_iter=200)
             self._classifiers[channel] = classifier.fit(x[known], y[known, channel])
 
     def complete(self, sample: Sample) -> None:
