@@ -59,7 +59,7 @@ class Ground:
 
 def sampled(mask: Mask, shape: tuple[int, ...]) -> Mask:
     """The mask on another grid over the same view."""
-    return mask[spread(mask.shape[0], shape[0])][:, spread(mask.shape[1], shape[1])]
+    return mask.take(spread(mask.shape[1], shape[1]), 1)[spread(mask.shape[0], shape[0])]
 
 
 def spread(length: int, count: int) -> NDArray[np.intp]:
@@ -69,11 +69,9 @@ def spread(length: int, count: int) -> NDArray[np.intp]:
 
 def ground_from_depth(depth_m: Floats, camera: Camera, way: Mask) -> Ground:
     """Fits the plane to the depth under the mask. Unknown depth is NaN."""
-    rows, columns = np.divmod(
-        np.flatnonzero(sampled(way, depth_m.shape) & (depth_m > 0)), depth_m.shape[1]
-    )
-    chosen = spread(len(rows), min(len(rows), MOST_POINTS))
-    rows, columns = rows[chosen], columns[chosen]
+    known = np.flatnonzero(sampled(way, depth_m.shape) & (depth_m > 0))
+    chosen = known[spread(len(known), min(len(known), MOST_POINTS))]
+    rows, columns = np.divmod(chosen, depth_m.shape[1])
     depths = depth_m[rows, columns]
     ground = fit_ground(camera.rays(rows, columns, depth_m.shape), depths)
     if ground.noise * np.median(depths) > MOST_ROUGHNESS:
