@@ -316,3 +316,11 @@ def test_the_result_of_analyze_imports_with_its_events(cli, tmp_path):
     log = write_csv(tmp_path / "drive.csv", drive(30, (15,), hz=50))
     (result := tmp_path / "result.json").write_text(cli("analyze", log, "--json").out)
     assert "1 stored" in cli("import", result).out
+
+
+def test_a_cancelled_row_takes_nothing_from_another_sheet_that_used_its_number(cli, tmp_path):
+    for lat, status in ((40.1, "Open"), (40.2, "Cancelled")):
+        sheet = f"id,status,lat,lon,type,confidence\n1,{status},{lat},-80,pothole,0.8"
+        (file := tmp_path / "sheet.csv").write_text(sheet)
+        cli("import", file, "--device", "van")
+    assert [report["geometry"]["coordinates"][1] for report in exported(cli, "reports")] == [40.1]

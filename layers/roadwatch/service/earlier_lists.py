@@ -54,6 +54,7 @@ def part_reused_ids(db: Connection, device_id: int, reports: Sequence[Report]) -
 
 def overruled(db: Connection, device_id: int, rows: Sequence[Listed]) -> list[int]:
     """Stored rows that these cancel or reopen. With no case number, only the same row can."""
+    part_reused_ids(db, device_id, [row.report for row in rows])
     states = {digest_of_id(row.report.id): row.state for row in rows}
     stored = listed.by_digest(db, device_id, states)
     return [each.digest for each in stored if states[each.digest] == "void" or each.closed_ms]
