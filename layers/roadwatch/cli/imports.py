@@ -7,6 +7,7 @@ import typer
 from pydantic import ValidationError
 
 from roadwatch.cli.common import Json, Key, Url, connect
+from roadwatch.cli.pictures import Pitch
 from roadwatch.errors import BadInput, describe
 
 commands = typer.Typer()
@@ -56,9 +57,7 @@ def import_files(
         float | None, typer.Option(help="Metres between the frames taken from a video.")
     ] = None,
     height: Annotated[float | None, typer.Option(help="The camera's, in metres.")] = None,
-    pitch: Annotated[
-        float | None, typer.Option(help="The camera's, in degrees down from level.")
-    ] = None,
+    pitch: Pitch = None,
     lens: Annotated[
         float | None, typer.Option(help="Its 35 mm equivalent focal length. [default: from EXIF]")
     ] = None,

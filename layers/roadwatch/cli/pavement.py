@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from roadwatch.cli.common import Json
-from roadwatch.cli.pictures import Every, Pictures
+from roadwatch.cli.pictures import Every, Pictures, Pitch
 
 commands = typer.Typer()
 
@@ -49,9 +49,7 @@ def pavement(
     height: Annotated[
         float | None, typer.Option(help="The camera's, in metres: a width without depth.")
     ] = None,
-    pitch: Annotated[
-        float | None, typer.Option(help="The camera's, in degrees down from level.")
-    ] = None,
+    pitch: Pitch = None,
     reports: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write measured potholes here, for `roadwatch import`."),

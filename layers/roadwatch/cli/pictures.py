@@ -19,6 +19,7 @@ Pictures = Annotated[
 Every = Annotated[
     float, typer.Option("--every", min=0, help="Seconds between a video's frames; 0 takes all.")
 ]
+Pitch = Annotated[float | None, typer.Option(help="The camera's, in degrees down from level.")]
 
 
 def each_picture(

@@ -33,6 +33,11 @@ class Caller:
     name: str = ""
     device_id: int = 0
 
+    @property
+    def confined_to(self) -> int | None:
+        """The device whose own data it may see. None for an operator, who sees everyone's."""
+        return None if self.role == "operator" else self.device_id
+
 
 PUBLIC = Caller("public")
 

@@ -116,9 +116,9 @@ def list_jobs(
     town: Town, caller: Caller, status: JobStatus | None, before: str | None, most: int
 ) -> list[Job]:
     """Newest first. A device sees only its own."""
-    device_id = None if caller.role == "operator" else caller.device_id
     with town.database.reading() as db:
-        return [Job(**shown(row)) for row in jobs.newest(db, device_id, status, before, most)]
+        rows = jobs.newest(db, caller.confined_to, status, before, most)
+    return [Job(**shown(row)) for row in rows]
 
 
 def awaits_file(town: Town, key: str) -> bool:

@@ -22,7 +22,7 @@ def find_segments(
     town: Town, caller: Caller, layer: str, wanted: SiteFilter, cursor: str | None, size: int
 ) -> tuple[list[Feature], str | None]:
     """A page, which may be short but is empty only at the end, and the cursor of the next."""
-    among = segments.shown(layer, _device_of(caller))
+    among = segments.shown(layer, caller.confined_to)
     with town.database.reading() as db:
         while True:
             page = segments.page(db, among, _searched(wanted), cursor, size)
@@ -39,18 +39,14 @@ def every_segment(db: Connection, layer: str, wanted: SiteFilter) -> Iterator[Fe
 
 def read_segment(town: Town, caller: Caller, layer: str, segment_id: int) -> Feature:
     with town.database.reading() as db:
-        row = segments.one(db, layer, segment_id, _device_of(caller))
+        row = segments.one(db, layer, segment_id, caller.confined_to)
     return segment_feature(_as_told(caller, row))
 
 
 def segments_extent(town: Town, caller: Caller, layer: str) -> Box | None:
     with town.database.reading() as db:
-        middles = extents.of_segment_middles(db, segments.shown(layer, _device_of(caller)))
+        middles = extents.of_segment_middles(db, segments.shown(layer, caller.confined_to))
     return middles and middles.widened(_REACH_M)
-
-
-def _device_of(caller: Caller) -> int | None:
-    return None if caller.role == "operator" else caller.device_id
 
 
 def _as_told(caller: Caller, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
