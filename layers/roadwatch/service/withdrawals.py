@@ -62,31 +62,31 @@ def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> list[str]:
     row = jobs.get(db, job_id, lock=True)
     if row and row["status"] == "running":
         raise Conflict(f"{row['name']} is being analysed: try again when that ends")
-    files, cleared = [upload_key(job_id)], []
-    for each in _analyses(db, kind, job_id):
+    files, analyses = [upload_key(job_id)], _analyses(db, kind, job_id)
+    for each in analyses:
         files += evidence.delete_analysis(db, each)
         if kind == "picture":
             taken_ms = (each.start_ms + each.end_ms) // 2
             replace_stretches(db, "pavement", each.device_id, [], [(taken_ms, taken_ms)], job_id)
-        elif not (row and row["options"].get("check")):  # a clip gave no roughness
-            replace_stretches(db, "roughness", each.device_id, [], [(each.start_ms, each.end_ms)])
-            cleared.append(each)
     jobs.delete(db, [job_id])
-    others = _recordings_during(db, cleared)
-    jobs.requeue(db, others, now_ms())
+    gave_roughness = kind == "recording" and analyses and not (row and row["options"].get("check"))
+    others = _clear_roughness(db, analyses) if gave_roughness else []
     # Before the commit: after it, nothing would name a file that had been left behind.
     town.files.delete(*files)
     return others
 
 
-def _recordings_during(db: Connection, spans: list[evidence.Analysed]) -> list[str]:
-    uploads: set[int] = set()
-    for device_id, _, start_ms, end_ms in spans:
-        uploads.update(evidence_views.analysed_uploads(db, device_id, start_ms, end_ms))
+def _clear_roughness(db: Connection, analyses: list[evidence.Analysed]) -> list[str]:
+    """Also queues the device's other recordings of those times, and gives their ids."""
+    device_id, spans = analyses[0].device_id, [(each.start_ms, each.end_ms) for each in analyses]
+    replace_stretches(db, "roughness", device_id, [], spans)
+    uploads = {u for span in spans for u in evidence_views.analysed_uploads(db, device_id, *span)}
     if not uploads:
         return []
-    return [
+    others = [
         job_id
-        for job_id in jobs.done_for(db, spans[0].device_id, "recording")
+        for job_id in jobs.done_for(db, device_id, "recording")
         if any(span.upload in uploads for span in analysed_spans(db, job_id))
     ]
+    jobs.requeue(db, others, now_ms())
+    return others

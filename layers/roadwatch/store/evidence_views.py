@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, exists, func, or_, select
+from sqlalchemy import Connection, Select, and_, exists, func, or_, select
 
 from roadwatch.cells import CELL_DEG, box_of
 from roadwatch.geo import Box
@@ -82,20 +82,23 @@ def timeline(db: Connection, site_id: int) -> list[Day]:
     return [Day(day * DAY_MS, *counted) for day, *counted in _TIMELINE_DAY.iter_unpack(packed)]
 
 
-def analysed_uploads(db: Connection, device_id: int, start_ms: int, end_ms: int) -> list[int]:
-    """The analysed spans of the device's recordings that meet that time."""
-    query = select(analyses.c.upload).where(
+def _uploads_during(device_id: int, start_ms: int, end_ms: int) -> Select[Any]:
+    return select(analyses.c.upload).where(
         analyses.c.device_id == device_id,
         analyses.c.source == MOTION,
         analyses.c.end_ms >= start_ms,
         analyses.c.start_ms <= end_ms,
     )
-    return list(db.scalars(query))
+
+
+def analysed_uploads(db: Connection, device_id: int, start_ms: int, end_ms: int) -> list[int]:
+    """The analysed spans of the device's recordings that meet that time."""
+    return list(db.scalars(_uploads_during(device_id, start_ms, end_ms)))
 
 
 def analysed_points(db: Connection, device_id: int, start_ms: int, end_ms: int) -> list[Point]:
     """Where the device's analysed recordings put it in that time."""
-    uploads = analysed_uploads(db, device_id, start_ms, end_ms)
+    uploads = _uploads_during(device_id, start_ms, end_ms)
     query = select(track_pieces.c.start_ms, track_pieces.c.points).where(
         track_pieces.c.device_id == device_id, track_pieces.c.upload.in_(uploads)
     )
