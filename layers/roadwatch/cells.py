@@ -46,6 +46,11 @@ def neighbours(cell: int) -> list[int]:
     return [other for other in cells_near(south, west, north, east) if other != cell]
 
 
+def colour_of(cell: int) -> tuple[int, int]:
+    """One of four, which no two neighbours share, unless across the date line or near a pole."""
+    return (cell >> _COLUMN_BITS) % 2, cell % 2
+
+
 def box_of(cell: int) -> Box:
     row, column = divmod(cell, 1 << _COLUMN_BITS)
     width = 360 / _band(row)[0]

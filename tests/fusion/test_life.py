@@ -244,3 +244,11 @@ def test_a_later_repair_is_not_dated_at_an_old_cases_closing(office, cli, tmp_pa
     assert state(office) == ("repaired", None)
     with office.town.database.reading() as db:
         assert len(work_list.repairs(db, SiteFilter(), to_ms(on_day(6)))) == 1
+
+
+def test_fuse_says_how_many_reports_it_deletes(office, cli):
+    office.drive(range(3), felt=[0])
+    assert "deleted" not in cli("fuse").err
+    office.drive([400], felt=[0])
+
+    assert "deleted, since their area has evidence a year newer: 3." in cli("fuse").err

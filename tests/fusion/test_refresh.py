@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from roadwatch.cells import box_of, cell_of
 from roadwatch.fusion.cell import EDGE_M
-from roadwatch.service import fuse
+from roadwatch.service import cell_refresh
 from roadwatch.service.fuse import cells_waiting, refresh_all, refresh_cells
 from roadwatch.service.site_actions import Action, act_on_sites
 from roadwatch.store import rates
@@ -81,7 +81,7 @@ def test_only_cells_with_news_are_refreshed(office):
 
     trip = office.street.trip(12, felt=[0])
     office.send("phone 0", trip)
-    assert refresh_all(office.town) == (1, 1)
+    assert refresh_all(office.town) == (1, 1, 0)
     office.send("phone 0", trip)
     assert cells_waiting(office.town) == []
 
@@ -111,9 +111,11 @@ def test_how_soon_a_town_repairs_is_learned(office, mended, least, most):
 def test_a_cell_that_breaks_fusion_holds_back_no_other(office, monkeypatch):
     office.drive(range(3), felt=[0])
     office.send("phone 0", Street((10.002, 10.002), half_m=30).trip(0, felt=[0]))
-    first, real = cells_waiting(office.town)[0], fuse.fuse_cell
+    first, real = cells_waiting(office.town)[0], cell_refresh.fuse_cell
     monkeypatch.setattr(
-        fuse, "fuse_cell", lambda read, *rest: 1 / 0 if read.cell == first else real(read, *rest)
+        cell_refresh,
+        "fuse_cell",
+        lambda read, *rest: 1 / 0 if read.cell == first else real(read, *rest),
     )
 
     with pytest.raises(ZeroDivisionError):
@@ -127,14 +129,14 @@ def during_a_refresh(monkeypatch):
     """Runs something once, after a cell has been read and before it is written."""
 
     def arrange(happening):
-        real, waiting = fuse.fuse_cell, [happening]
+        real, waiting = cell_refresh.fuse_cell, [happening]
 
         def interrupted(*arguments):
             while waiting:
                 waiting.pop()()
             return real(*arguments)
 
-        monkeypatch.setattr(fuse, "fuse_cell", interrupted)
+        monkeypatch.setattr(cell_refresh, "fuse_cell", interrupted)
 
     return arrange
 

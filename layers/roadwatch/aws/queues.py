@@ -34,7 +34,7 @@ def send_unless_busy(queue_url: str, messages: Sequence[object]) -> None:
         raise Unavailable(f"the queue refused {refused} of {len(messages)} messages")
 
 
-def each_message(event: Mapping[str, Any], work: Callable[[Any], None]) -> Mapping[str, Any]:
+def each_message(event: Mapping[str, Any], work: Callable[[Any], object]) -> Mapping[str, Any]:
     """Do `work` on each message's JSON. The reply names those that SQS must deliver again."""
 
     def handle(record: SQSRecord) -> None:

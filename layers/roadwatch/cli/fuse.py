@@ -25,6 +25,7 @@ def fuse(
 ) -> None:
     """Bring the sites up to date with the stored reports and tracks."""
     from roadwatch.local import open_town
+    from roadwatch.local.cores import drafting_on_all_cores
     from roadwatch.service.fuse import kmeans_clusters, refresh_all
     from roadwatch.service.jobs import expire_jobs
     from roadwatch.store.sites import count_by_status
@@ -45,11 +46,13 @@ def fuse(
         print_json({"type": "FeatureCollection", "features": features})
         return
     expire_jobs(town)  # for a town that never runs a server
-    with progress() as bars:
+    with drafting_on_all_cores(town) as drafting, progress() as bars:
         bar = bars.add_task("Fusing", total=None)
-        done = refresh_all(town, lambda count, of: bars.update(bar, completed=count, total=of))
+        done = refresh_all(town, lambda n, of: bars.update(bar, completed=n, total=of), drafting)
     with town.database.reading() as db:
         sites = ", ".join(
             f"{count} {status}" for status, count in sorted(count_by_status(db).items())
         )
+    if done.expired_reports:
+        say(f"Reports deleted, since their area has evidence a year newer: {done.expired_reports}.")
     say(f"Cells refreshed: {done.cells}. Sites: {sites or 'none'}.")

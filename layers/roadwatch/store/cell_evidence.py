@@ -95,8 +95,11 @@ def read(db: Connection, cell: int) -> Windowed:
     return Windowed(evidence, newest_ms or None, cutoff_ms if expired else None)
 
 
-def drop_before(db: Connection, cell: int, cutoff_ms: int) -> list[str]:
-    """Returns the crops to delete. One that a site shows keeps its report, and so its owner."""
+def drop_before(db: Connection, cell: int, cutoff_ms: int) -> tuple[int, list[str]]:
+    """Returns how many reports went, and their crops to delete.
+
+    A crop that a site shows keeps its report, and so its owner.
+    """
     lists, crop = select(devices.c.id).where(_IS_LIST), reports.c.crop
     shown = select(sites.c.crop).where(
         sites.c.cell.in_([cell, *neighbours(cell)]), sites.c.crop.is_not(None)
@@ -108,12 +111,12 @@ def drop_before(db: Connection, cell: int, cutoff_ms: int) -> list[str]:
         crop.is_(None) | crop.not_in(shown),
     )
     crops = list(db.scalars(select(crop).where(*old, crop.is_not(None))))
-    db.execute(reports.delete().where(*old))
+    dropped = db.execute(reports.delete().where(*old)).rowcount
     pieces = track_pieces.c
     db.execute(track_pieces.delete().where(pieces.cell == cell, pieces.start_ms < cutoff_ms))
     own = warnings.c.site_id.in_(select(sites.c.id).where(sites.c.cell == cell))
     db.execute(warnings.delete().where(own, warnings.c.end_ms < cutoff_ms))
-    return crops
+    return dropped, crops
 
 
 def every_point(db: Connection) -> tuple[Floats, Ints, Floats]:
