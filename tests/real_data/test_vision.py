@@ -48,7 +48,7 @@ def test_voc_and_csv_give_the_same_boxes(data_folder, name):
 
 
 @pytest.mark.parametrize(
-    ("view", "least"), [("dashboard", 0.37), ("downward", 0.70), ("hand-held", 0.72)]
+    ("view", "least"), [("dashboard", 0.44), ("downward", 0.74), ("hand-held", 0.74)]
 )
 def test_the_shipped_detector_keeps_its_scores(data_folder, view, least):
     examples = read_sets(data_folder / "road-images")
