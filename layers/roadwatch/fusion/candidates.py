@@ -64,7 +64,10 @@ class Claims(Columns):
 
     def sigma_m(self, sightings: Sightings, size: int) -> Floats:
         """The error of each candidate's place; 0 for a site that stands without sightings."""
-        precision = total(self.candidate, sightings.sigma_m[self.sighting] ** -2.0, size)
+        each, stuck = sightings.sigma_m[self.sighting] ** -2.0, sightings.stuck[self.sighting]
+        # A fix that is sent again has the same error, and places the site no better.
+        precision = total(self.candidate, each * ~stuck, size)
+        precision += mean(self.candidate, each, stuck, size)
         return np.sqrt((precision > 0) / np.maximum(precision, 1e-9))
 
 

@@ -27,6 +27,7 @@ DEFAULT_ACCURACY_M = 7.0
 PLACING_ERROR_M = np.array([2.5, 3.5, 3.5])
 MAX_SIGMA_M = 25.0
 PARKED_NOISE = 10.0
+FIX_REUSED_MS = 60_000  # by a phone that works, as for a second photo of a hole
 FRAME_GAP_MS = 3000
 FRAME_GAP_M = 11.0  # the stretch of road in which a camera picks damage out
 FRAME_SPAN_M = 15.0
@@ -48,7 +49,7 @@ class Sightings(Columns):
     speed_mps: Floats  # 0 where unknown
     confidence_bin: Ints
     tracked: Flags  # the device's track shows it moving at the time
-    stuck: Flags  # its fix stood still, or is to the last digit one that it has sent before
+    stuck: Flags  # its fix stood still, or is to the last digit one that it sent long before
     parked: Flags  # a jolt while the fix stood still: a slammed door, or a receiver that froze
     surveyed: Flags  # a photo or a row of a survey: no jolt, and no phone known to be driving
     guessed_range: Flags
@@ -130,9 +131,10 @@ def _aimed(evidence: Evidence, steps: Steps, rates: Rates) -> Sightings:
 
 def _repeated(reports: Reports, among: Flags) -> Flags:
     rows = np.flatnonzero(among)
-    rows = rows[np.lexsort((reports.lon[rows], reports.lat[rows], reports.device[rows]))]
-    fix = numbered(first := changes(reports.device[rows], reports.lat[rows], reports.lon[rows]))
-    later = reports.time_ms[rows] != reports.time_ms[rows[first]][fix]  # a photo's boxes share one
+    keys = (reports.device, reports.lat, reports.lon, reports.time_ms)
+    rows = rows[np.lexsort([key[rows] for key in reversed(keys)])]
+    fix = numbered(first := changes(*(key[rows] for key in keys[:3])))
+    later = reports.time_ms[rows] > reports.time_ms[rows[first]][fix] + FIX_REUSED_MS
     repeated = np.zeros(len(reports), bool)
     repeated[rows] = np.isin(fix, fix[later])
     return repeated
