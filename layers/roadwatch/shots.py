@@ -14,7 +14,7 @@ FRAME_SPACING_M = 5.0  # damage is clear from about 3 to 13 m ahead, so each is 
 PICTURE_SUFFIXES = {
     ".jpg", ".jpeg", ".jfif", ".heic", ".heif", ".hif", ".png", ".webp", ".tif", ".tiff", ".bmp",
 }  # fmt: skip
-VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts"}
+VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts", ".3gp"}
 # How the driver's app names its videos, since a browser writes no time into them.
 NAME_STAMP = re.compile(r"_?(\d{8}T\d{6}(?:\.\d+)?Z)")
 

@@ -125,3 +125,29 @@ def test_a_start_moves_the_log_and_not_the_recording_that_is_its_track(analyze, 
 def test_a_profiles_units_may_end_its_columns_names(tmp_path):
     (path := tmp_path / "p.csv").write_text("Survey in March\nDistance m;Height mm\n0;0\n1;5\n")
     assert read_profile(path) == ([0, 1], [0, 0.005])
+
+
+def test_a_date_column_counts_for_more_than_the_date_in_the_name(tmp_path):
+    clock = {"date": spelled(DRIVE["time"], "%Y/%m/%d"), "time": spelled(DRIVE["time"], "%T.%f")}
+    log = write_csv(tmp_path / "saved 2020-03-05.csv", PLACED | clock)
+    (event,) = roadwatch.analyze(log, timezone="UTC").events
+    assert datetime.fromisoformat(event.time).timestamp() == pytest.approx(START_S + 20, abs=0.1)
+
+
+def test_a_log_in_excels_own_encoding_with_gps_columns_is_read(analyze, tmp_path):
+    heads = {f"a{axis}": f"a{axis} (m/s²)" for axis in "xyz"} | {"lat": "gps_lat", "lon": "gps_lon"}
+    log = write_csv(tmp_path / "excel.csv", {heads.get(k, k): v for k, v in PLACED.items()})
+    log.write_bytes(log.read_text().encode("cp1252"))
+    assert roadwatch.analyze(log).events == analyze(PLACED).events
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        (PLACED | {"time": ["1.79914E+18"] * 3000}, "times hardly advance"),
+        ({name: column[:1] for name, column in PLACED.items()}, "only one row"),
+    ],
+)
+def test_a_log_that_spans_no_time_says_why(analyze, columns, cause):
+    with pytest.raises(BadInput, match=cause):
+        analyze(columns)

@@ -204,7 +204,8 @@ def test_physics_toolbox_takes_its_zone_from_a_gpx_track_and_says_so(tmp_path, t
     with with_track(toolbox, track) as packed:
         for recording in (read_recording(toolbox, gpx=track), read_recording(packed)):
             assert_is_the_drive(recording)
-            assert "2026-01-01 00:00:00 UTC fits the GPX" in recording.notes[0]
+            assert "2026-01-01 00:00:00 UTC fits the GPX" in recording.notes[1]
+            assert "the one in the file's name" in recording.notes[0]
 
 
 def test_the_track_of_another_drive_is_refused(tmp_path, toolbox):

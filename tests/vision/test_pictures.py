@@ -205,3 +205,8 @@ def test_a_picture_written_out_has_no_metadata():
     written = as_jpeg(read_picture(tagged).image)
     assert b"secret" not in written
     assert b"Exif" not in written
+
+
+def test_a_heic_that_is_cut_off_is_named_as_such():
+    with pytest.raises(BadInput, match="cut off"):
+        read_picture(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic\0\0\1\0meta")

@@ -68,7 +68,7 @@ def open_table(stream: TextIO, is_header: Callable[[list[str]], bool], wanted: s
     for number in range(1, MAX_TITLE_LINES + 1):
         line = stream.readline(MAX_HEADER_CHARS)
         if "\0" in line:
-            raise BadInput("this is not UTF-8 text: save it as CSV UTF-8")
+            raise BadInput("this is not UTF-8 text: if it is a table, save it as CSV UTF-8")
         splits = [(_cells(line, separator), separator) for separator in SEPARATORS]
         for headers, separator in sorted(splits, key=lambda split: -len(split[0])):
             keys = [column_key(header) for header in headers]

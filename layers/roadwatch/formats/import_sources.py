@@ -16,7 +16,12 @@ Kind = Literal["reports", "recording", "photo", "video"]
 # What is taken from a folder, beside pictures and videos.
 _SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".geojson", ".gz", ".zip", ".gpx"}
 # One of these makes a folder an unzipped export of Sensor Logger or phyphox: a single recording.
-_APP_FILES = ("Accelerometer.csv", "Linear Acceleration.csv")
+_APP_FILES = (
+    "Accelerometer.csv",
+    "TotalAcceleration.csv",
+    "Linear Acceleration.csv",
+    "Raw Data.csv",
+)
 _TRACK_SUFFIXES = (".gpx", ".csv", ".csv.gz", ".zip", ".json")  # the first that exists is taken
 _JPEG_START = b"\xff\xd8\xff"  # for one that is piped in, or has lost its suffix
 

@@ -110,6 +110,9 @@ def _opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
         except BadInput:
             raise
         except UnidentifiedImageError:
+            file.seek(0)
+            if file.read(12).endswith(b"ftypheic"):
+                raise BadInput(f"{name}: the picture is cut off or damaged") from None
             raise BadInput(f"{name}: not a JPEG, HEIC, PNG, WebP, TIFF or BMP picture") from None
         except Image.DecompressionBombError:
             raise _too_many_pixels(name, MAX_JPEG_PIXELS) from None

@@ -145,7 +145,10 @@ def _events(recording: Recording, run: Run, found: Floats) -> list[Event]:
 
 def _why_unusable(recording: Recording) -> str:
     steps_s = np.diff(recording.accel.time_s)
-    if len(steps_s) and (step_s := float(np.median(steps_s))) > 1 / stream.SLOWEST_HZ:
+    step_s = float(np.median(steps_s)) if len(steps_s) else np.nan
+    if step_s < 1e-4:
+        return "its times hardly advance: a spreadsheet may have rounded them, or made days of them"
+    if step_s > 1 / stream.SLOWEST_HZ:
         unit = '; if the time is not in seconds, head it as "time (ms)"' if step_s > 1 else ""
         return f"the samples are {step_s:.3g} s apart: a jolt shows only from about 5 Hz{unit}"
     return "there is less than a second of unbroken acceleration"

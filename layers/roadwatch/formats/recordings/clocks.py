@@ -32,6 +32,8 @@ def to_unix(log: Log, span_s: tuple[float, float], options: ReadOptions) -> Conv
     if log.clock == "elapsed":
         return _NO_DATE if log.stopwatch is None else _by_stopwatch(log.stopwatch, span_s[1])
     midnight_s = 0.0 if log.clock == "local" else _midnight_in(log.name)
+    if log.clock == "day" and midnight_s is not None:
+        log.notes.append("its times have no date: took the one in the file's name")
     if midnight_s is not None and zone is not None:
         return _shift(midnight_s - _offset_s(zone, midnight_s + span_s[0]))
     if log.gpx is not None:

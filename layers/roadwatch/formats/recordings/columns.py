@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 G = 9.80665
-_ACCELERATION = {"": 1.0, "ms2": 1.0, "mps2": 1.0, "g": G}
+# "ms" is m/s² from a file that was not saved as UTF-8.
+_ACCELERATION = {"": 1.0, "ms2": 1.0, "mps2": 1.0, "ms": 1.0, "g": G}
 _ROTATION = {"": 1.0, "rads": 1.0, "s": math.pi / 180, "degs": math.pi / 180}  # "s" is °/s
 _SPEED = {"ms": 1.0, "mps": 1.0, "kmh": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704}
 _DEGREES = {"": 1.0, "deg": 1.0, "degrees": 1.0, "wgs84": 1.0}
@@ -27,6 +28,7 @@ _FIX_FIELDS: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
     "heading_deg": (("heading", "bearing", "direction", "course"), _DEGREES),
     "accuracy_m": (("accuracy", "horizontalaccuracy"), {"": 1.0, "m": 1.0}),
 }
+_FIX_PREFIXES = ("", "location", "gps")
 # Each with its ticks in a second, where the name gives a unit.
 _TIMES = {
     **dict.fromkeys(("time", "timestamp", "datetime", "timeutc", "loggingtimetxt", "t"), 1),
@@ -88,7 +90,7 @@ def layout_of(keys: list[str], file_name: str, alone: bool = True) -> Layout | N
     fix = {
         field: column
         for field, (stems, units) in _FIX_FIELDS.items()
-        if (column := _first(places, [*stems, *(f"location{stem}" for stem in stems)], units))
+        if (column := _first(places, [of + stem for of in _FIX_PREFIXES for stem in stems], units))
     }
     if sensor_logger and "speed" in places:
         fix["speed_mps"] = (places["speed"], 1.0)

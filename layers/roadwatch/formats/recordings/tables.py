@@ -3,14 +3,14 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from io import TextIOWrapper
 
 import numpy as np
 
 from roadwatch.errors import BadInput
 from roadwatch.formats.dates import parse_as_written, unix_ticks_per_s
-from roadwatch.formats.delimited import Table, open_table, parse_number
+from roadwatch.formats.delimited import MAX_HEADER_CHARS, Table, open_table, parse_number
 from roadwatch.formats.recordings.columns import Column, Layout
 from roadwatch.formats.recordings.log import Clock, Log
 from roadwatch.formats.recordings.numbers import read_columns
@@ -22,7 +22,8 @@ DAY_S = 86_400
 LATE_ROW_S = 5.0  # rows may be this far out of order; more, and a clock with no date has restarted
 CLOCKS_WENT_BACK_S = 900
 
-_TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d):(\d\d)(?:[:.,](\d+))?")
+_TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d):(\d\d)")
+_FRACTION = re.compile(r"(.*?\d:\d\d:\d\d)[:.,](\d+)(.*)")
 
 
 class _Times:
@@ -32,7 +33,7 @@ class _Times:
         self.zone = options.zone
         self.day_first = options.day_first
         self.clocks: set[Clock] = set()
-        self._last_s = -math.inf
+        self._last_text, self._last_s = "", -math.inf
 
     def __call__(self, cell: str) -> float:
         if cell[-1:] == "Z":  # the usual case, kept quick
@@ -41,15 +42,20 @@ class _Times:
         if ":" not in cell:
             number = parse_number(cell)
             return math.nan if number is None else number
-        if match := _TIME_OF_DAY.fullmatch(cell.strip()):
-            whole_s = int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3])
-            return self._met("day", whole_s + float(f"0.{match[4] or 0}"))
-        moment = parse_as_written(cell.strip(), self.day_first)
+        match = _FRACTION.match(cell)
+        text, fraction_s = (match[1] + match[3], float(f"0.{match[2]}")) if match else (cell, 0)
+        if text != self._last_text:  # a second has many rows
+            self._last_text, self._last_s = text, self._whole_seconds(text.strip())
+        return self._last_s + fraction_s
+
+    def _whole_seconds(self, text: str) -> float:
+        if match := _TIME_OF_DAY.fullmatch(text):
+            return self._met("day", int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3]))
+        moment = parse_as_written(text, self.day_first)
         zone = moment.tzinfo or self.zone
         moment = moment.replace(tzinfo=zone or UTC)
         if (time_s := moment.timestamp()) < self._last_s - CLOCKS_WENT_BACK_S:
             time_s = moment.replace(fold=1).timestamp()  # differs only in autumn's repeated hour
-        self._last_s = time_s
         return self._met("unix" if zone else "local", time_s)
 
     def _met(self, clock: Clock, time_s: float) -> float:
@@ -60,13 +66,18 @@ class _Times:
 def read_table(table: Table, layout: Layout, name: str, options: ReadOptions) -> Log:
     wanted = [*layout.fix.values(), layout.sensor_ticks, layout.fix_time]
     wanted += [column for axes in layout.sensors.values() for column in axes]
-    times = _Times(options)
+    times, first_date = _Times(options), _first_date(table)
     cells = read_columns(table, layout.time[0], [each[0] for each in wanted if each], times)
 
     def take(column: Column) -> Floats:
         return cells[column[0]] if column[1] == 1 else cells[column[0]] * column[1]
 
     clock, time_s = _clock_of(take(layout.time), times.clocks)
+    if len(time_s) == 1 and "accel" in layout.sensors and "lat" in layout.fix:
+        raise BadInput("it has only one row")
+    if clock == "day" and first_date:
+        day = parse_as_written(first_date, options.day_first).date()
+        clock, time_s = "local", time_s + datetime.combine(day, time(), UTC).timestamp()
     log = Log(name, clock, sign_known="seconds_elapsed" not in table.keys)
     sensor_s = time_s
     if layout.sensor_ticks and np.isfinite(lag_s := time_s - take(layout.sensor_ticks)).any():
@@ -83,6 +94,16 @@ def read_table(table: Table, layout: Layout, name: str, options: ReadOptions) ->
     if layout.unitless_speed:
         log.notes.append("the speed column names no unit and was not used: head it speed_mps")
     return log
+
+
+def _first_date(table: Table) -> str | None:
+    """From a column beside the time of day. The stream is left where it was."""
+    if (place := table.find("date")) is None:
+        return None
+    start = table.stream.tell()
+    rows = table.split(table.stream.read(MAX_HEADER_CHARS).splitlines(), table.header_line)
+    table.stream.seek(start)
+    return next((cells[place] for _, cells in rows if re.search(r"\d", cells[place])), None)
 
 
 def _steady(lag_s: Floats) -> bool:
