@@ -13,7 +13,7 @@ from roadwatch.service.fuse import refresh_all
 from roadwatch.service.job_runner import run_due_jobs
 from roadwatch.store.tables.evidence import analyses
 from roadwatch.times import rfc3339
-from tests.support.drives import LAT, LON, METRES_PER_DEGREE, START_S, drive, write_csv
+from tests.support.drives import LAT, LON, METRES_PER_DEGREE, START_S, drive, only, write_csv
 
 ROUGHNESS = "/v1/ogc/collections/roughness/items"
 on_sqlite = pytest.mark.parametrize("town", ["sqlite"], indirect=True)
@@ -147,6 +147,55 @@ def test_reinfer_runs_a_newer_model_over_what_is_stored(
     with town.database.reading() as db:
         assert db.scalars(select(analyses.c.model_version)).all() == [model_version(newer)]
     assert sites(town, operator) == [(200, 1)]
+    assert passes(operator) == [1] * 6
+
+
+def test_a_corrected_clock_gives_back_the_roughness_of_a_drive_that_it_overlapped(
+    operator, cli, recording, tmp_path
+):
+    elsewhere = drive(hz=50, seed=1)
+    other = write_csv(tmp_path / "other.csv", elsewhere | {"lon": elsewhere["lon"] + 0.1})
+    cli("import", recording, "--device", "bus")
+    cli("import", other, "--device", "bus")
+    assert passes(operator) == [1] * 6
+
+    cli("import", other, "--device", "bus", "--start", at(3600))
+
+    assert passes(operator) == [1] * 12
+
+
+def test_a_measured_iri_outlasts_an_undo(operator, cli, recording):
+    cli("import", recording)
+    cli("calibrate", "roughness", next(operator.items(ROUGHNESS, "features"))["id"], "2")
+    calibration = operator.call("GET", "/v1/calibration/roughness")
+    cli("import", recording, "--undo")
+    assert passes(operator) == []
+
+    cli("import", recording)
+
+    assert operator.call("GET", "/v1/calibration/roughness") == calibration
+
+
+def test_a_second_import_that_is_refused_leaves_the_first_as_it_was(
+    operator, cli, recording, tmp_path
+):
+    log = write_csv(tmp_path / "log.csv", only(drive(hz=50), "time", "ax", "ay", "az"))
+    assert cli("import", log, "--gpx", recording).status == 0
+    before = list(operator.items("/v1/jobs", "jobs"))
+
+    assert "no GPS positions" in cli("import", log).err
+
+    assert list(operator.items("/v1/jobs", "jobs")) == before
+
+
+@on_sqlite
+@pytest.mark.parametrize("name", ["Raw Data.csv", "TotalAcceleration.csv"])
+def test_an_unzipped_export_is_imported_as_one_recording(operator, cli, tmp_path, name):
+    (folder := tmp_path / "export").mkdir()
+    write_csv(folder / name, only(drive(hz=50), "time", "ax", "ay", "az"))
+    write_csv(folder / "Location.csv", only(drive(hz=50), "time", "lat", "lon"))
+
+    assert cli("import", folder).status == 0
     assert passes(operator) == [1] * 6
 
 

@@ -2,6 +2,7 @@ import io
 import json
 import os
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 from PIL import Image
@@ -17,6 +18,7 @@ from tests.support.pictures import HOLE, encoded, exif, road_picture, write_gpx,
 
 NOW = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
 HERE = {"lat": 50.0, "lon": 8.0, "heading_deg": 0, "accuracy_m": 3}
+IN_UTC = {"OffsetTimeOriginal": "+00:00"}
 
 
 @pytest.fixture
@@ -217,3 +219,49 @@ class TestOnOneDatabase:
         )
         assert (first["reports"], second["reports"]) == (0, second["pictures"])
         assert second["notes"] == ["7 s of it have no fix in drive.gpx, and give no frames"]
+
+
+def tagged(moment, hole=True, lat=50):
+    tags = exif(lat, 8, {}, {"DateTimeOriginal": f"{moment:%Y:%m:%d %H:%M:%S}", **IN_UTC})
+    return encoded(road_picture(hole), exif=tags)
+
+
+def test_a_second_photo_on_each_visit_does_not_look_like_a_frozen_fix(town, operator, send):
+    for visit, second in product(range(3), (0, 4)):
+        send(operator, tagged(NOW - timedelta(visit, second), lat=50 + visit / 1e5))
+
+    (site,) = sites(town, operator)
+    assert (site["properties"]["status"], site["properties"]["passes"]) == ("confirmed", 3)
+
+
+def test_more_photos_from_one_map_pin_do_not_make_a_hole_less_likely(town, operator, send):
+    probabilities = []
+    for days_ago in (3, 2, 1, 0):
+        send(operator, tagged(NOW - timedelta(days_ago)))
+        probabilities += [site["properties"]["probability"] for site in sites(town, operator)]
+
+    assert probabilities == pytest.approx([probabilities[0]] * 4, abs=0.1)
+
+
+def test_a_photo_timed_to_the_second_overrules_a_report_later_in_that_second(
+    town, operator, new_phone, send
+):
+    phone, seen = new_phone(), {"type": "pothole", "confidence": 0.9, "source": "vision"}
+    phone.call("POST", "/v1/reports", {"reports": [at(0.7 / 60) | seen]})
+    assert sites(town, operator)
+
+    send(phone, tagged(NOW, hole=False))
+
+    assert not sites(town, operator)
+
+
+@pytest.mark.parametrize(("alone", "year"), [(True, NOW.year), (False, 2000)])
+def test_time_corrects_the_clock_of_a_photo_that_comes_alone(
+    town, operator, cli, tmp_path, alone, year
+):
+    (folder := tmp_path / "photos").mkdir()
+    (photo := folder / "road.jpg").write_bytes(tagged(NOW.replace(2000)))
+
+    assert cli("import", photo if alone else folder, "--time", NOW.isoformat()).status == 0
+
+    assert sites(town, operator)[0]["properties"]["first_seen"].startswith(str(year))

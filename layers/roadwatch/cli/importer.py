@@ -11,7 +11,7 @@ from typing import Any
 
 from roadwatch.cli.common import print_json, printable, progress, say
 from roadwatch.client import Client
-from roadwatch.errors import BadInput
+from roadwatch.errors import BadInput, Conflict
 from roadwatch.files import content_id
 from roadwatch.formats.import_sources import Kind, Source
 from roadwatch.formats.recordings.kinds import with_track
@@ -40,6 +40,7 @@ class Importer:
     clock_offset_s: float
     spacing_m: float
     as_json: bool
+    alone: bool  # there is one file, so --time is meant for it
 
     def run(self, sources: list[Source]) -> bool:
         """False if any file failed."""
@@ -119,14 +120,22 @@ class Importer:
         with progress() as bars, with_track(source.path, source.track) as file:
             bars.add_task(printable(source.path.name), total=None)
             same = {"id": _log_id(source.path), "device": self.options.device}
-            job = self.client.start_job("recording", file, options, **same)
+            start = partial(self.client.start_job, "recording", file, options, **same)
+            try:
+                job = start(redo=False)
+            except Conflict:
+                from roadwatch.service.recordings import read_placed
+
+                # A redo replaces the stored original, so one that is bound to fail is not sent.
+                read_placed(file, self.options.for_recordings(), file.name)
+                job = start()
             return dict(self.client.wait(job)["result"])
 
     def _photo(self, source: Source) -> Result:
         from roadwatch.cli.picture_imports import import_photo
 
         how = (self.options.for_recordings(), self.camera, self.options.device)
-        return import_photo(self.client, source.path, *how)
+        return import_photo(self.client, source.path, *how, self.alone)
 
     def _video(self, source: Source) -> Result:
         from roadwatch.cli.picture_imports import import_video

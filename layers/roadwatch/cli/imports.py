@@ -36,7 +36,7 @@ def import_files(
     ] = None,
     time: Annotated[
         str | None,
-        typer.Option("--time", "--start", help="Of rows or photos with none, or a drive's start."),
+        typer.Option("--time", "--start", help="Of one photo or drive; or of any with none."),
     ] = None,
     source: Literal["motion", "vision", "person"] | None = None,
     accuracy_m: Annotated[float | None, typer.Option(help="For rows with none.")] = None,
@@ -97,7 +97,8 @@ def import_files(
         raise BadInput(f"--{_OPTION_OF.get(name, name.replace('_', '-'))}:{cause}") from None
     spacing_m = FRAME_SPACING_M if spacing is None else spacing
     with opened_sources(paths, gpx) as sources:
-        importer = Importer(connect(url, key), options, camera, clock_offset, spacing_m, as_json)
+        how = (options, camera, clock_offset, spacing_m, as_json)
+        importer = Importer(connect(url, key), *how, alone=len(paths) == 1 and paths[0].is_file())
         if not importer.run(sources):
             raise typer.Exit(1)
 

@@ -21,12 +21,12 @@ FRAMES_IN_FLIGHT = 64  # sent before the first is waited for, so that the cloud 
 
 
 def import_photo(
-    client: Client, path: Path, options: ReadOptions, camera: Shot, device: str | None
+    client: Client, path: Path, options: ReadOptions, camera: Shot, device: str | None, alone: bool
 ) -> dict[str, Any]:
     shot = camera.model_dump(exclude_none=True)
     if options.timezone or options.start:
         time = read_time(path, options.zone)
-        if time is None and options.start:
+        if options.start and (alone or time is None):
             time = parse_time(options.start, options.zone, options.day_first)
         shot |= {"time": time} if time else {}
     job = client.wait(client.start_job("picture", path, shot, id=content_id(path), device=device))

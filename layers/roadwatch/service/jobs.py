@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, takewhile
 from pathlib import Path
 from pkgutil import resolve_name
@@ -17,7 +17,7 @@ from roadwatch.files import LINK_LIFE_S, UPLOADS, UploadForm, content_id
 from roadwatch.reports import Identifier
 from roadwatch.service.access import Caller, Name, charge_device, shown
 from roadwatch.service.job_kinds import KINDS, JobKind
-from roadwatch.store import access, evidence, jobs
+from roadwatch.store import access, evidence, evidence_views, jobs
 from roadwatch.store.database import Connection
 from roadwatch.times import DAY_MS, MINUTE_MS, now_ms
 from roadwatch.town import Town
@@ -39,6 +39,7 @@ class JobRequest(BaseModel, extra="forbid"):
     size: int | None = Field(None, ge=0, description="In bytes, to hear at once if it is too big")
     device: Name | None = Field(None, description="Operators only: which device recorded it")
     options: dict[str, Any] = {}
+    redo: bool = Field(True, description="If false, other options for a job that is done get a 409")
 
 
 class Job(BaseModel):
@@ -73,6 +74,22 @@ def analysed_spans(db: Connection, job_id: str) -> list[evidence.Analysed]:
     """A recording has one for each span without a gap."""
     found = (evidence.find_analysis(db, span_key(job_id, index)) for index in count())
     return list(filter(None, takewhile(bool, found)))
+
+
+def requeue_recordings(
+    db: Connection, device_id: int, spans: Iterable[tuple[int, int]]
+) -> list[str]:
+    """Those that the device made at these times, whose roughness another had taken the place of."""
+    uploads = {u for span in spans for u in evidence_views.analysed_uploads(db, device_id, *span)}
+    if not uploads:
+        return []
+    overlapping = [
+        job_id
+        for job_id in jobs.done_for(db, device_id, "recording")
+        if any(span.upload in uploads for span in analysed_spans(db, job_id))
+    ]
+    jobs.requeue(db, overlapping, now_ms())
+    return overlapping
 
 
 def upload_key(job_id: str) -> str:
@@ -176,6 +193,8 @@ def _add(town: Town, caller: Caller, request: JobRequest) -> Mapping[Any, Any]:
         corrected = _rounded(row["options"]) != _rounded(options)
         if row["status"] == "running" and corrected:
             raise Conflict("id: that job is running with other options: try again when it ends")
+        if row["status"] == "done" and corrected and not request.redo:
+            raise Conflict("id: that job was done with other options")
         if not corrected and (row["status"] in ("running", "done") or row["created_ms"] == now):
             return row
         # A second try at an upload that failed, never came, or had the wrong options.

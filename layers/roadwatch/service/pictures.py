@@ -26,6 +26,7 @@ CROP_SOURCE_SIDE_PX = 832  # twice what the detector needs, so that a small hole
 MOST_REPORTS = 20
 UNDATED = "it has no date, so it counts from when it came: --time gives one"
 SAME_MOMENT_MS = 500  # the phone's reports this near in time were of this picture
+SAME_SECOND_MS = 999  # or this near, where its EXIF has only whole seconds
 
 
 def current_version() -> str:
@@ -60,6 +61,7 @@ def run_picture(town: Town, task: Task) -> Outcome:
     seen: Fix = {**fix, "heading_deg": None} if view.pitch >= LOOKING_DOWN else fix
     batch = Batch(list(reports), [seen] if shows_road else [])
     time_ms, version = to_ms(fix["time"]), current_version()
+    slack_ms = SAME_MOMENT_MS if time_ms % 1000 or "time" in task.options else SAME_SECOND_MS
 
     def store(db: Connection) -> list[str]:
         wanted = jobs.get(db, task.id, lock=True)
@@ -72,13 +74,13 @@ def run_picture(town: Town, task: Task) -> Outcome:
             batch,
             upload=task.id,
             sensor="vision",
-            start_ms=time_ms - SAME_MOMENT_MS,
-            end_ms=time_ms + SAME_MOMENT_MS,
+            start_ms=time_ms - slack_ms,
+            end_ms=time_ms + slack_ms,
             model_version=version,
             spot=evidence.Spot(ids, cells_near(fix["lat"], fix["lon"], fix["lat"], fix["lon"])),
         )
         # While its cells are locked.
-        if earlier and (then_ms := earlier[0] + SAME_MOMENT_MS) != time_ms:
+        if earlier and (then_ms := sum(earlier) // 2) != time_ms:
             replace_stretches(db, "pavement", task.device_id, [], [(then_ms, then_ms)], task.id)
         store_survey(db, task.device_id, task.id, fix, survey)
         return unused_crops

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
 from itertools import batched
+from pathlib import Path
 
 import numpy as np
 
 from roadwatch.errors import BadInput
-from roadwatch.formats.recordings.options import RecordingOptions
+from roadwatch.formats.recordings.options import ReadOptions, RecordingOptions
 from roadwatch.formats.recordings.read import read_recording
 from roadwatch.models import model_path, model_version
 from roadwatch.motion import stream
@@ -17,8 +18,8 @@ from roadwatch.motion.analysis import MODEL_FILE, Analysis, analyze_recording, o
 from roadwatch.motion.recording import Recording
 from roadwatch.reports import IN_THE_FUTURE, Batch, Report, latest_believable_ms
 from roadwatch.segments import MAX_IRI, Stretch
-from roadwatch.service.job_runner import Outcome, Task
-from roadwatch.service.jobs import analysed_spans, span_key
+from roadwatch.service.job_runner import Outcome, Task, run_job
+from roadwatch.service.jobs import analysed_spans, requeue_recordings, span_key
 from roadwatch.service.segments import replace_stretches
 from roadwatch.service.unnamed_vehicles import vehicle_of
 from roadwatch.store import evidence, jobs
@@ -38,16 +39,15 @@ def current_model() -> str:
 
 def run_recording(town: Town, task: Task) -> Outcome:
     options = RecordingOptions.model_validate(task.options)
-    recording = read_recording(task.upload, options, name=task.name)
+    recording = read_placed(task.upload, options, task.name)
     analysis = analyze_recording(recording)
-    _require_place_and_time(recording)
     spans = list(_spans(recording, analysis, options))
     batches = _batches(recording, analysis, spans)
     stretches = [] if options.check else list(_stretches(analysis))
 
-    def store(db: Connection) -> None:
+    def store(db: Connection) -> list[str]:
         if not jobs.get(db, task.id, lock=True):
-            return  # its sender's data was deleted meanwhile
+            return []  # its sender's data was deleted meanwhile
         device_id, earlier = task.device_id, analysed_spans(db, task.id)
         if earlier:
             device_id = earlier[0].device_id
@@ -68,11 +68,14 @@ def run_recording(town: Town, task: Task) -> Outcome:
                 end_ms=end_ms,
                 model_version=analysis.model,
             )
-        if not options.check:
-            before = {(then.start_ms, then.end_ms) for then in earlier}
-            replace_stretches(db, "roughness", device_id, stretches, sorted(before.union(spans)))
+        if options.check:
+            return []
+        left = {(then.start_ms, then.end_ms) for then in earlier}.difference(spans)
+        replace_stretches(db, "roughness", device_id, stretches, sorted([*left, *spans]))
+        return requeue_recordings(db, device_id, left)
 
-    town.database.write(store)
+    for other_id in town.database.write(store):
+        run_job(town, other_id)
     counts = Counter(report.type for batch in batches for report in batch.reports)
     result = {
         "events": counts.total(),
@@ -86,7 +89,9 @@ def run_recording(town: Town, task: Task) -> Outcome:
     return Outcome(result, analysis.model)
 
 
-def _require_place_and_time(recording: Recording) -> None:
+def read_placed(path: Path, options: ReadOptions, name: str) -> Recording:
+    """The recording, if it has the date and the positions that the map needs."""
+    recording = read_recording(path, options, name=name)
     missing = [recording.undated] if recording.undated else []
     if not recording.track.has_positions:
         missing.append("no GPS positions: record with location on, or give a track with --gpx")
@@ -94,6 +99,7 @@ def _require_place_and_time(recording: Recording) -> None:
         raise BadInput("; ".join(missing))
     if recording.accel.time_s[-1] * 1000 > latest_believable_ms():
         raise BadInput(IN_THE_FUTURE)
+    return recording
 
 
 def _spans(recording: Recording, analysis: Analysis, options: RecordingOptions) -> Iterator[Span]:

@@ -103,7 +103,8 @@ def set_known_iri(town: Town, segment_id: int, iri_m_per_km: float | None) -> Ir
     """Every device that has driven the segment, or will, is scaled to read this IRI there."""
 
     def change(db: Connection) -> None:
-        segments.one(db, "roughness", segment_id)
+        if not segments.known_iris(db, [segment_id]):
+            segments.one(db, "roughness", segment_id)
         segments.update_all(db, {segment_id: {"known_iri": iri_m_per_km}})
         _refresh(db, _rescale(db))
 

@@ -12,11 +12,16 @@ from roadwatch.files import frame_id
 from roadwatch.reports import Identifier
 from roadwatch.service.access import Name
 from roadwatch.service.job_runner import Outcome, Task, run_job
-from roadwatch.service.jobs import DEFAULT_DEVICE, analysed_spans, job_id_of, upload_key
+from roadwatch.service.jobs import (
+    DEFAULT_DEVICE,
+    analysed_spans,
+    job_id_of,
+    requeue_recordings,
+    upload_key,
+)
 from roadwatch.service.segments import replace_stretches
-from roadwatch.store import access, evidence, evidence_views, jobs
+from roadwatch.store import access, evidence, jobs
 from roadwatch.store.database import Connection
-from roadwatch.times import now_ms
 from roadwatch.town import Town
 
 
@@ -69,24 +74,11 @@ def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> list[str]:
             taken_ms = (each.start_ms + each.end_ms) // 2
             replace_stretches(db, "pavement", each.device_id, [], [(taken_ms, taken_ms)], job_id)
     jobs.delete(db, [job_id])
-    gave_roughness = kind == "recording" and analyses and not (row and row["options"].get("check"))
-    others = _clear_roughness(db, analyses) if gave_roughness else []
+    others = []
+    if kind == "recording" and analyses and not (row and row["options"].get("check")):
+        spans = [(each.start_ms, each.end_ms) for each in analyses]
+        replace_stretches(db, "roughness", analyses[0].device_id, [], spans)
+        others = requeue_recordings(db, analyses[0].device_id, spans)
     # Before the commit: after it, nothing would name a file that had been left behind.
     town.files.delete(*files)
-    return others
-
-
-def _clear_roughness(db: Connection, analyses: list[evidence.Analysed]) -> list[str]:
-    """Also queues the device's other recordings of those times, and gives their ids."""
-    device_id, spans = analyses[0].device_id, [(each.start_ms, each.end_ms) for each in analyses]
-    replace_stretches(db, "roughness", device_id, [], spans)
-    uploads = {u for span in spans for u in evidence_views.analysed_uploads(db, device_id, *span)}
-    if not uploads:
-        return []
-    others = [
-        job_id
-        for job_id in jobs.done_for(db, device_id, "recording")
-        if any(span.upload in uploads for span in analysed_spans(db, job_id))
-    ]
-    jobs.requeue(db, others, now_ms())
     return others

@@ -172,9 +172,13 @@ def update_all(db: Connection, columns_by_id: dict[int, dict[str, Any]]) -> None
 
 
 def delete_undriven(db: Connection, segment_ids: Sequence[int]) -> None:
-    """A segment's line is a piece of somebody's track, so it goes with its last pass."""
+    """A segment's line is a piece of somebody's track, so it goes with its last pass.
+
+    One whose IRI the operator has measured stays, unseen, for the next drive along it.
+    """
     driven = select(_pass.segment_id).where(_pass.segment_id == _segment.id).exists()
-    db.execute(segments.delete().where(_segment.id.in_(segment_ids), ~driven))
+    unmeasured = _segment.known_iri.is_(None)
+    db.execute(segments.delete().where(_segment.id.in_(segment_ids), ~driven, unmeasured))
 
 
 def known_iris(db: Connection, among: Collection[int] | None = None) -> dict[int, float]:
