@@ -16,6 +16,10 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+def day_start_ms(time_ms: int) -> int:
+    return time_ms // DAY_MS * DAY_MS
+
+
 def to_ms(moment: datetime) -> int:
     return round(moment.timestamp() * 1000)
 

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -14,9 +15,9 @@ from roadwatch.settings import Settings
 from roadwatch.store import sites
 from roadwatch.store.tables.motion import segments
 from roadwatch.store.tables.sites import sites as site_table
-from roadwatch.times import DAY_MS, now_ms, rfc3339
+from roadwatch.times import DAY_MS, HOUR_MS, now_ms, rfc3339
 from roadwatch.web import content_security_policy, page_config
-from tests.support.sites import add_site, segment_row, site_row
+from tests.support.sites import SEEN_MS, add_site, segment_row, site_row
 
 
 def scatter(town, count, west=4.2):
@@ -207,6 +208,37 @@ def test_the_public_learns_nothing_of_a_candidate(town):
     assert ids(get(public, "/v1/work-list", status="confirmed,candidate")) == [confirmed]
     assert len(get(public, "/v1/map/search", text="mill")["sites"]) == 1
     assert get(public, "/v1/map/search", text=str(hidden))["sites"] == []
+
+
+def test_only_an_operator_learns_the_time_of_day_at_which_a_site_was_seen(
+    town, operator, new_phone
+):
+    times = {"first_seen_ms": SEEN_MS + 8 * HOUR_MS, "last_seen_ms": SEEN_MS + 9 * HOUR_MS}
+    site = add_site(town, **times)
+    opened = replace(town, settings=town.settings.model_copy(update={"public_sites": True}))
+    others = new_phone(), DirectClient(opened, caller=None)
+    items = "/v1/ogc/collections/sites/items"
+
+    def hours(client, path, **query):
+        return re.findall(r"_seen': '2026-01-01T(\d\d):00:00Z", str(get(client, path, **query)))
+
+    for path in ("/v1/sites", f"/v1/sites/{site}", items, f"{items}/{site}", "/v1/work-list"):
+        assert hours(operator, path) == ["08", "09"]
+        assert [hours(other, path) for other in others] == [["00", "00"]] * 2
+    assert hours(others[0], "/v1/map/search", text=str(site)) == ["00", "00"]
+
+    def finds(client, **query):
+        counted = ("/v1/map/sites", "/v1/map/extent", "/v1/work-list")
+        counts = {get(client, path, **query)["count"] for path in counted}
+        return counts | {
+            get(client, path, **query)["numberReturned"] for path in ("/v1/sites", items)
+        }
+
+    for query in ({"since": "2026-01-01T23:59:59Z"}, {"until": "2026-01-01T00:00:00Z"}):
+        assert [finds(client, **query) for client in (operator, *others)] == [{0}, {1}, {1}]
+    for query in ({"since": "2026-01-02T00:00:00Z"}, {"until": "2025-12-31T23:59:59Z"}):
+        assert finds(others[0], **query) == {0}
+    assert hours(others[0], items, datetime="2026-01-01T03:00:00Z") == ["00", "00"]
 
 
 def test_only_the_basemap_comes_from_another_host(monkeypatch):

@@ -55,6 +55,8 @@ def test_a_public_map_shows_confirmed_sites_and_no_controls(sqlite_town, open_ma
     add_site(sqlite_town, status="candidate", lon=4.3001)
     page = open_map(f"site={confirmed}", key="", public_sites=True)
     expect(panel(page)).to_contain_text("3 of 5")
+    expect(panel(page).locator(".facts")).to_contain_text("Last seen1 Jan 2026First seen1 Jan 2026")
+    assert panel(page).locator("time[title]").count() == 0
     eventually(lambda: listed(page) == [confirmed])
     assert page.get_by_role("button", name=re.compile("Schedule|Download")).count() == 0
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()

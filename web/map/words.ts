@@ -6,12 +6,14 @@ export const SEVERITY_NAMES = ["Not measured", "Slight", "Minor", "Moderate", "S
 
 const NUMBER = new Intl.NumberFormat();
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const UTC_DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const COMPASS = "north north-east east south-east south south-west west north-west".split(" ");
 
 export const number = (value: number) => NUMBER.format(value);
 export const day = (time: string | number) => DAY.format(new Date(time));
+export const utcDay = (time: string) => UTC_DAY.format(new Date(time));
 export const moment = (time: string) => MOMENT.format(new Date(time));
 export const percent = (share: number) => `${Math.round(share * 100)}%`;
 export const compass = (degrees: number) => COMPASS[Math.round(degrees / 45) % 8];

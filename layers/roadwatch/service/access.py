@@ -11,7 +11,7 @@ from pydantic import BaseModel, StringConstraints, computed_field
 from roadwatch.errors import Conflict, NotFound, RateLimited, Unauthenticated
 from roadwatch.store import access
 from roadwatch.store.database import Connection
-from roadwatch.times import DAY_MS, HOUR_MS, now_ms, rfc3339
+from roadwatch.times import DAY_MS, HOUR_MS, day_start_ms, now_ms, rfc3339
 from roadwatch.town import Town
 
 Role = Literal["public", "device", "operator"]
@@ -37,6 +37,13 @@ class Caller:
     def confined_to(self) -> int | None:
         """The device whose own data it may see. None for an operator, who sees everyone's."""
         return None if self.role == "operator" else self.device_id
+
+    def told(self, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """A site or a segment. The times of those along a road would join up into a trip."""
+        if self.role == "operator":
+            return row
+        seen = (name for name in ("first_seen_ms", "last_seen_ms") if name in row)
+        return {**row, **{name: day_start_ms(row[name]) for name in seen}}
 
 
 PUBLIC = Caller("public")

@@ -78,7 +78,8 @@ def extent(town: Town, caller: Caller, wanted: SiteFilter) -> Extent:
 def search(town: Town, caller: Caller, text: str) -> Found:
     with town.database.reading() as db:
         ids = map_views.search(db, visible_to(caller, SiteFilter()), text, MAX_FOUND)
-        return Found(sites=[site_feature(sites.resolve(db, site_id)) for site_id in ids])
+        rows = [sites.resolve(db, site_id) for site_id in ids]
+    return Found(sites=[site_feature(caller.told(row)) for row in rows])
 
 
 def coverage(town: Town, box: Box) -> Coverage:

@@ -10,7 +10,6 @@ from roadwatch.service.access import Caller
 from roadwatch.store import extents, segments
 from roadwatch.store.database import Connection
 from roadwatch.store.sites import SiteFilter
-from roadwatch.times import DAY_MS
 from roadwatch.town import Town
 
 Feature = dict[str, Any]
@@ -26,7 +25,7 @@ def find_segments(
     with town.database.reading() as db:
         while True:
             page = segments.page(db, among, _searched(wanted), cursor, size)
-            rows = (_as_told(caller, row) for row in page.rows)
+            rows = map(caller.told, page.rows)
             found = [segment_feature(row) for row in rows if _matches(row, wanted)]
             if found or (cursor := page.next_cursor) is None:
                 return found, page.next_cursor
@@ -40,20 +39,13 @@ def every_segment(db: Connection, layer: str, wanted: SiteFilter) -> Iterator[Fe
 def read_segment(town: Town, caller: Caller, layer: str, segment_id: int) -> Feature:
     with town.database.reading() as db:
         row = segments.one(db, layer, segment_id, caller.confined_to)
-    return segment_feature(_as_told(caller, row))
+    return segment_feature(caller.told(row))
 
 
 def segments_extent(town: Town, caller: Caller, layer: str) -> Box | None:
     with town.database.reading() as db:
         middles = extents.of_segment_middles(db, segments.shown(layer, caller.confined_to))
     return middles and middles.widened(_REACH_M)
-
-
-def _as_told(caller: Caller, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
-    """The times of one road's segments would join up into somebody's trip."""
-    if caller.role == "operator":
-        return row
-    return {**row, "last_seen_ms": row["last_seen_ms"] // DAY_MS * DAY_MS}
 
 
 def _searched(wanted: SiteFilter) -> Box | None:

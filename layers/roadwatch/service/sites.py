@@ -12,7 +12,7 @@ from roadwatch.service.access import Caller, shown
 from roadwatch.sites import SiteFeature, explain, site_feature
 from roadwatch.store import evidence_views, extents, sites
 from roadwatch.store.sites import SiteFilter
-from roadwatch.times import rfc3339
+from roadwatch.times import DAY_MS, day_start_ms, rfc3339
 from roadwatch.town import Town
 
 
@@ -44,7 +44,14 @@ def visible_to(caller: Caller, wanted: SiteFilter) -> SiteFilter:
         return wanted
     if wanted.statuses and "confirmed" not in wanted.statuses:
         raise Forbidden("status: only an operator's key sees sites that are not confirmed")
-    return replace(wanted, statuses=["confirmed"])
+    # Whole days, or narrowing a filter would find the time that `Caller.told` hides.
+    after_ms, before_ms = wanted.seen_after_ms, wanted.seen_before_ms
+    return replace(
+        wanted,
+        statuses=["confirmed"],
+        seen_after_ms=None if after_ms is None else day_start_ms(after_ms),
+        seen_before_ms=None if before_ms is None else day_start_ms(before_ms) + DAY_MS - 1,
+    )
 
 
 def find_sites(
@@ -53,7 +60,7 @@ def find_sites(
     """A page of sites, and the cursor of the next."""
     with town.database.reading() as db:
         page = sites.page(db, visible_to(caller, wanted), cursor, size)
-    return [site_feature(row) for row in page.rows], page.next_cursor
+    return [site_feature(caller.told(row)) for row in page.rows], page.next_cursor
 
 
 def read_site(town: Town, caller: Caller, site_id: int) -> SiteFeature:
@@ -62,7 +69,7 @@ def read_site(town: Town, caller: Caller, site_id: int) -> SiteFeature:
         row = sites.resolve(db, site_id)
     if caller.role != "operator" and row["status"] != "confirmed":
         raise NotFound(f"there is no site {site_id}")
-    return _feature_on_map(row)
+    return _feature_on_map(caller.told(row))
 
 
 def sites_extent(town: Town, caller: Caller) -> Box | None:

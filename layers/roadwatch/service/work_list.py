@@ -62,7 +62,7 @@ def ranked(town: Town, caller: Caller, wanted: SiteFilter, most: int) -> WorkLis
     is_operator = caller.role == "operator"
     found = [
         RankedSite(
-            site=(site := site_feature(row)),
+            site=(site := site_feature(caller.told(row))),
             evidence=explain(site["properties"], row["case_number"] if is_operator else None),
             priority=round(100 * row["severity_factor"] * row["certainty"] * row["traffic"], 1),
             severity=round(row["severity_factor"], 3),

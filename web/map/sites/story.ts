@@ -2,6 +2,7 @@
 
 import { type Child, el } from "../../shared/dom";
 import { type Site, type SiteProperties, TYPE_NAMES } from "../../shared/sites";
+import { session } from "../session";
 import { meter } from "../ui/parts";
 import {
   ago,
@@ -13,6 +14,7 @@ import {
   moment,
   percent,
   SEVERITY_NAMES,
+  utcDay,
 } from "../words";
 import { chart, type Day } from "./chart";
 import { type Rank, rankInWords } from "./lists";
@@ -103,14 +105,18 @@ function types(site: SiteProperties): HTMLElement {
 function details(site: Site): HTMLElement {
   const { first_seen, last_seen, heading_deg } = site.properties;
   const fact = (name: string, value: Child) => [el("dt", {}, name), el("dd", {}, value)];
+  // A visitor is told only the day, as its midnight in UTC.
+  const [first, last] = session.operator
+    ? [
+        day(first_seen),
+        el("time", { datetime: last_seen, title: moment(last_seen) }, ago(last_seen)),
+      ]
+    : [utcDay(first_seen), utcDay(last_seen)];
   return el(
     "dl",
     { class: "facts" },
-    ...fact(
-      "Last seen",
-      el("time", { datetime: last_seen, title: moment(last_seen) }, ago(last_seen)),
-    ),
-    ...fact("First seen", day(first_seen)),
+    ...fact("Last seen", last),
+    ...fact("First seen", first),
     ...(heading_deg === null ? [] : fact("Direction", `Heading ${compass(heading_deg)}`)),
     ...fact("Position", coordinates(site)),
   );
