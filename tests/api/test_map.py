@@ -156,14 +156,14 @@ def test_a_repair_held_failed_or_awaits_traffic(town, operator):
         return site_id
 
     repaired, found_again = ("repaired", "pat"), ("reopened", "fusion")
-    held = site([repaired, found_again, repaired], status="repaired")
+    patched_twice = site([repaired, found_again, repaired], days_ago=2, status="repaired")
     awaiting = site([repaired], status="repaired", work="awaiting_verification")
     failed = site([repaired, found_again])
     site([repaired, ("reopened", "pat")])
     old = site([repaired], days_ago=40, status="repaired")
     reply = get(operator, "/v1/repairs")
-    assert reply["counts"] == {"failed": 1, "awaiting": 1, "held": 1}
-    assert ids(reply) == [failed, awaiting, held]
+    assert reply["counts"] == {"failed": 2, "awaiting": 1, "held": 1}
+    assert ids(reply) == [failed, patched_twice, awaiting, patched_twice]
     assert ids(get(operator, "/v1/repairs", days=90))[-1] == old
     assert ids(get(operator, "/v1/repairs", bbox="0,0,1,1")) == []
 
@@ -177,6 +177,28 @@ def test_a_repair_takes_its_corrected_date_and_fails_when_an_operator_finds_the_
     operator.act(site_id, "confirm")
     (repair,) = get(operator, "/v1/repairs")["sites"]
     assert (repair["repaired"], repair["outcome"]) == (earlier, "failed")
+
+
+@pytest.mark.parametrize(
+    ("actions", "outcomes"),
+    [
+        ("repair repair", ["awaiting"]),
+        ("repair dismiss", []),
+        ("repair confirm repair", ["failed", "awaiting"]),
+        ("repair confirm repair confirm", ["failed", "failed"]),
+        ("repair confirm repair reopen", ["failed"]),
+        ("repair confirm repair reopen confirm reopen", ["failed"]),
+        ("repair confirm dismiss reopen", ["failed"]),
+        ("repair confirm reopen", ["awaiting"]),
+        ("repair confirm reopen reopen", []),
+    ],
+)
+def test_each_repair_counts_unless_it_is_undone(town, operator, actions, outcomes):
+    site_id = add_site(town)
+    for action in actions.split():
+        site = operator.act(site_id, action, reason="other" if action == "dismiss" else None)
+    assert [repair["outcome"] for repair in get(operator, "/v1/repairs")["sites"]] == outcomes
+    assert (site["properties"]["status"] == "repaired") == ("awaiting" in outcomes)
 
 
 def test_a_311_case_is_named_and_not_counted_as_a_phone(town, operator):

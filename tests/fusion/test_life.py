@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select
 
 from roadwatch.service.site_actions import Action, act_on_sites
-from roadwatch.store import work_list
+from roadwatch.store.repairs import made_since
 from roadwatch.store.sites import SiteFilter
 from roadwatch.store.tables.evidence import reports, track_pieces
 from roadwatch.times import to_ms
@@ -212,6 +212,27 @@ def test_counts_start_from_a_failed_repair_whatever_is_decided_next(office, site
     assert office.only_site()["reports"] == 2
 
 
+def test_undoing_a_confirmation_restores_the_repair_that_it_overruled(office, site):
+    act(office, site, "repair", time=on_day(10))
+    act(office, site, "confirm")
+    assert state(office) == ("confirmed", None)
+
+    act(office, site, "reopen")
+    assert state(office) == ("repaired", "awaiting_verification")
+    office.drive([11, 12, 13], felt=[0])
+    assert state(office) == ("confirmed", None)
+
+
+def test_a_repair_that_traffic_noticed_counts_once_after_an_undone_confirmation(office, site):
+    office.drive(range(6, 50))
+    assert state(office) == ("repaired", None)
+    act(office, site, "confirm")
+    act(office, site, "reopen")
+
+    assert state(office) == ("repaired", None)
+    assert office.events(site["id"]).count("repaired") == 1
+
+
 def test_a_hole_that_grows_takes_the_severity_of_its_latest_jolts(office):
     office.drive(range(40), felt=[0], peak_accel_mps2=3)
     office.drive(range(180, 190), felt=[0], peak_accel_mps2=15)
@@ -227,7 +248,7 @@ def test_an_open_case_stays_on_the_map_though_no_wheel_meets_it(office, cli, tmp
 def test_a_repair_is_dated_when_it_was_made(office, cli, tmp_path):
     def repairs():
         with office.town.database.reading() as db:
-            return [each.repaired_ms for each in work_list.repairs(db, SiteFilter(), 0)]
+            return [each.repaired_ms for each in made_since(db, SiteFilter(), 0)]
 
     import_case(office, cli, tmp_path / "cases.csv", closed=on_day(0).isoformat())
     site = office.only_site()
@@ -243,7 +264,7 @@ def test_a_later_repair_is_not_dated_at_an_old_cases_closing(office, cli, tmp_pa
     office.drive(range(6, 60))
     assert state(office) == ("repaired", None)
     with office.town.database.reading() as db:
-        assert len(work_list.repairs(db, SiteFilter(), to_ms(on_day(6)))) == 1
+        assert len(list(made_since(db, SiteFilter(), to_ms(on_day(6))))) == 1
 
 
 def test_fuse_says_how_many_reports_it_deletes(office, cli):

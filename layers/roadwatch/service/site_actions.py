@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from roadwatch.errors import Conflict
 from roadwatch.reports import IN_THE_FUTURE, Time, latest_believable_ms
 from roadwatch.sites import ActionName, DismissReason, SiteFeature, site_feature
-from roadwatch.store import news, sites
+from roadwatch.store import news, repairs, sites
 from roadwatch.store.database import Connection
 from roadwatch.times import now_ms, rfc3339, to_ms
 from roadwatch.town import Town
@@ -71,8 +71,10 @@ def act_on_site(db: Connection, actor: str, site_id: int, action: Action) -> Sit
     time_ms = to_ms(action.time) if action.time else now_ms()
     event, effect = _EFFECTS[action.action]
     values: dict[str, Any] = effect | _by_state(row, action.action)
+    if action.action == "reopen":
+        values |= _restored(db, row)
     if "decision" in values:
-        values["decided_ms"] = time_ms
+        values.setdefault("decided_ms", time_ms)
     if values.get("decision") and row["decision"] == "repaired" and row["status"] != "repaired":
         values["failed_repair_ms"] = row["decided_ms"]  # counts still start from it
     if values:
@@ -94,3 +96,12 @@ def _by_state(row: Mapping[Any, Any], action: ActionName) -> dict[str, str | Non
     if action == "reopen" and closed:
         return {"status": "candidate", "work": None}  # until the next refresh has weighed it
     return {"work": None} if action == "confirm" and closed else {}
+
+
+def _restored(db: Connection, row: Mapping[Any, Any]) -> dict[str, Any]:
+    """What the decision that is being undone took away, and the evidence cannot bring back."""
+    match repairs.of_site(db, row["id"]):
+        case [*_, last] if last.overruled:
+            decision = "repaired" if last.recorded else None
+            return _EFFECTS["repair"][1] | {"decision": decision, "decided_ms": last.repaired_ms}
+    return {}

@@ -11,8 +11,8 @@ from roadwatch.service.access import Caller
 from roadwatch.service.sites import visible_to
 from roadwatch.sites import SiteFeature, explain, site_feature
 from roadwatch.store import work_list
+from roadwatch.store.repairs import Outcome, made_since
 from roadwatch.store.sites import SiteFilter
-from roadwatch.store.work_list import Outcome
 from roadwatch.times import DAY_MS, now_ms, rfc3339
 from roadwatch.town import Town
 
@@ -43,7 +43,7 @@ class RepairedSite(BaseModel):
 
 class Repairs(BaseModel):
     counts: dict[Outcome, int]
-    sites: list[RepairedSite]
+    sites: list[RepairedSite] = Field(description="A site comes once for each of its repairs")
 
 
 def to_repair(wanted: SiteFilter, statuses: Sequence[str]) -> SiteFilter:
@@ -77,13 +77,15 @@ def ranked(town: Town, caller: Caller, wanted: SiteFilter, most: int) -> WorkLis
 def repairs(town: Town, wanted: SiteFilter, days: int, most: int) -> Repairs:
     """Failed ones first, then those that await traffic, then those that held; newest first."""
     with town.database.reading() as db:
-        found = work_list.repairs(db, wanted, now_ms() - days * DAY_MS)
+        found = list(made_since(db, wanted, now_ms() - days * DAY_MS))
         found.sort(key=lambda one: (_OUTCOMES.index(one.outcome), -one.repaired_ms, one.site_id))
         rows = work_list.with_factors(db, [repair.site_id for repair in found[:most]])
     return Repairs(
         counts={outcome: sum(one.outcome == outcome for one in found) for outcome in _OUTCOMES},
         sites=[
-            RepairedSite(site=site_feature(row), outcome=outcome, repaired=rfc3339(repaired_ms))
-            for row, (_, outcome, repaired_ms) in zip(rows, found, strict=False)
+            RepairedSite(
+                site=site_feature(row), outcome=one.outcome, repaired=rfc3339(one.repaired_ms)
+            )
+            for row, one in zip(rows, found, strict=False)
         ],
     )

@@ -39,7 +39,7 @@ export function sidebar(hooks: Hooks) {
   const download = () =>
     askToDownload(
       box,
-      entries.map(({ site }) => site.id),
+      [...new Set(entries.map(({ site }) => site.id))],
       [...ticked],
     );
   const rows = el("div", { class: "rows" });
@@ -159,13 +159,14 @@ export function sidebar(hooks: Hooks) {
 
   function showTicks(): void {
     // An action must never reach a site that has left the list.
-    const chosen = entries.map(({ site }) => site).filter(({ id }) => ticked.has(id));
+    const listed = new Map(entries.map(({ site }) => [site.id, site])); // one may have two repairs
+    const chosen = [...listed.values()].filter(({ id }) => ticked.has(id));
     ticked.clear();
     for (const { id } of chosen) ticked.add(id);
     for (const tick of rows.querySelectorAll("input"))
       tick.checked = ticked.has(Number(tick.value));
     all.disabled = !entries.length;
-    all.checked = chosen.length > 0 && chosen.length === entries.length;
+    all.checked = chosen.length > 0 && chosen.length === listed.size;
     all.indeterminate = chosen.length > 0 && !all.checked;
     bulk.hidden = !chosen.length;
     const done = () => {
