@@ -115,6 +115,22 @@ def test_an_engineer_filters_schedules_downloads_and_repairs(sqlite_town, open_m
     expect(page.locator(".outcomes li")).to_have_text(["0Held", "1Unverified", "0Failed"])
 
 
+def test_a_repair_is_called_failed_in_those_words_and_that_can_be_undone(sqlite_town, open_map):
+    site = add_site(sqlite_town)
+    DirectClient(sqlite_town).act(site, "repair")
+    page = open_map(f"{HERE}&list=repairs&site={site}")
+    actions, outcomes = panel(page).locator("footer button"), page.locator(".outcomes li")
+    expect(actions).to_have_text(["Repair failed", "Undo decision", "Add note"])
+    actions.first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("goes back on the work list")
+    answer(page, "Repair failed")
+    expect(outcomes).to_have_text(["0Held", "0Unverified", "1Failed"])
+
+    panel(page).get_by_role("button", name="Undo decision").click()
+    answer(page, "Undo decision")
+    expect(outcomes).to_have_text(["0Held", "1Unverified", "0Failed"])
+
+
 def test_a_keyboard_schedules_a_site_and_prints_the_scheduled_ones(sqlite_town, open_map):
     add = partial(add_site, sqlite_town, decision="confirmed")
     bump = add(type_1="bump", work="scheduled", severity=1, lon=4.299)

@@ -44,7 +44,16 @@ const ACTIONS: Action[] = [
     verb: "Confirm",
     outcome: "confirmed",
     effect: "It counts as certain, and drivers are warned of it.",
-    suits: (site) => site.status !== "confirmed",
+    suits: (site) => site.status === "candidate" || site.status === "dismissed",
+  },
+  {
+    // On a repaired site, "Confirm" would be read as saying that the repair held.
+    name: "confirm",
+    verb: "Repair failed",
+    outcome: "put back on the work list",
+    effect:
+      "The damage is still there. The site goes back on the work list, and drivers are warned of it.",
+    suits: (site) => site.status === "repaired",
   },
   {
     name: "unschedule",
@@ -72,8 +81,9 @@ const ACTIONS: Action[] = [
   {
     name: "reopen",
     verb: "Undo decision",
-    outcome: "left to the evidence",
-    effect: "The evidence alone decides its status again.",
+    outcome: "had its last decision undone",
+    effect:
+      "A repair that you called failed stands again. Otherwise the evidence decides the status.",
     suits: (_, isDecided) => isDecided,
   },
   {

@@ -37,11 +37,7 @@ export function sidebar(hooks: Hooks) {
   });
   const heading = el("h2", { "aria-live": "polite" }, "Loading…");
   const download = () =>
-    askToDownload(
-      box,
-      [...new Set(entries.map(({ site }) => site.id))],
-      [...ticked],
-    );
+    askToDownload(box, [...new Set(entries.map(({ site }) => site.id))], [...ticked]);
   const rows = el("div", { class: "rows" });
   const bulk = el("div", {
     class: "bulk",
