@@ -125,6 +125,7 @@ def test_a_repair_is_called_failed_in_those_words_and_that_can_be_undone(sqlite_
     expect(page.get_by_role("dialog")).to_contain_text("goes back on the work list")
     answer(page, "Repair failed")
     expect(outcomes).to_have_text(["0Held", "0Unverified", "1Failed"])
+    expect(panel(page)).to_contain_text(re.compile(r"The repair of \d+ \w+ \d+ failed"))
 
     panel(page).get_by_role("button", name="Undo decision").click()
     answer(page, "Undo decision")

@@ -233,6 +233,19 @@ def test_a_repair_that_traffic_noticed_counts_once_after_an_undone_confirmation(
     assert office.events(site["id"]).count("repaired") == 1
 
 
+def test_a_failed_repair_does_not_rank_below_a_hole_that_was_never_patched(town, operator):
+    office = Office(town)
+    office.drive(range(30), felt=[-60, 60])
+    untouched, patched = office.fuse()
+    act(office, patched, "repair", time=on_day(29.5))
+    office.fuse()
+    office.drive(range(30, 35), felt=[-60, 60])
+    office.fuse()
+
+    ranked = operator.call("GET", "/v1/work-list")["sites"]
+    assert [entry["site"]["id"] for entry in ranked] == [patched["id"], untouched["id"]]
+
+
 def test_a_hole_that_grows_takes_the_severity_of_its_latest_jolts(office):
     office.drive(range(40), felt=[0], peak_accel_mps2=3)
     office.drive(range(180, 190), felt=[0], peak_accel_mps2=15)

@@ -9,8 +9,9 @@ from roadwatch.api.routes import exports as route
 from roadwatch.client import Client
 from roadwatch.errors import TooLarge
 from roadwatch.service.access import add_key
+from roadwatch.store import sites
 from tests.support.pictures import encoded, road_picture
-from tests.support.sites import add_site
+from tests.support.sites import SEEN_MS, add_site
 from tests.town.filling import add_roads, add_sites
 
 LAYERS = ["sites", "roughness", "pavement", "reports"]
@@ -132,6 +133,17 @@ def test_a_work_order_lists_the_worst_first_with_crops_and_keeps_text_as_text(
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [640]
         link = page.get_by_text("roadwatch map").first.get_attribute("href")
     assert link == f"https://roads.example/#site={bad}"
+
+
+def test_a_work_order_says_that_a_repair_failed_and_dates_its_notes(sqlite_town, cli):
+    site = add_site(sqlite_town)
+    with sqlite_town.database.writing() as db:
+        sites.add_history(db, site, SEEN_MS, "scheduled", "pat", "Crew 2, this week")
+    cli("site", "repair", site, "--time", "2026-01-05T12:00:00Z")
+    cli("site", "confirm", site)
+    order = cli("export", "--format", "work-order").out
+    assert "The repair of 2026-01-05 failed." in order
+    assert "Note of 2026-01-01: Crew 2, this week" in order
 
 
 def test_a_work_order_of_scheduled_sites_has_them_all_with_their_cases(sqlite_town, cli):

@@ -22,7 +22,7 @@ from roadwatch.service.roads import every_segment
 from roadwatch.service.site_search import SiteSearch
 from roadwatch.service.work_list import to_repair
 from roadwatch.sites import SiteProperties, site_feature
-from roadwatch.store import access, evidence_views, sites, work_list
+from roadwatch.store import access, evidence_views, repairs, sites, work_list
 from roadwatch.store.database import Connection
 from roadwatch.store.geopackage import write_geopackage
 from roadwatch.store.sites import SiteFilter
@@ -187,5 +187,6 @@ def _item(town: Town, db: Connection, site_id: int) -> Item:
     except NotFound:  # its phone's data has just been deleted
         crop = None
     history = sites.history(db, site_id)
-    notes = [at["note"] for at in history if at["note"] and at["event"] in ("note", "scheduled")]
-    return Item(site_feature(row), row["case_number"], crop, notes[-3:])
+    noted = [at for at in history if at["note"] and at["event"] in ("note", "scheduled")]
+    notes = [(at["time_ms"], at["note"]) for at in noted[-3:]]
+    return Item(site_feature(row), row["case_number"], crop, repairs.failed_ms(db, site_id), notes)

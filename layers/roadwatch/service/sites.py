@@ -10,7 +10,7 @@ from roadwatch.errors import Forbidden, NotFound
 from roadwatch.geo import Box
 from roadwatch.service.access import Caller, shown
 from roadwatch.sites import SiteFeature, explain, site_feature
-from roadwatch.store import evidence_views, extents, sites
+from roadwatch.store import evidence_views, extents, repairs, sites
 from roadwatch.store.sites import SiteFilter
 from roadwatch.times import DAY_MS, day_start_ms, rfc3339
 from roadwatch.town import Town
@@ -34,6 +34,7 @@ class SiteStory(BaseModel):
     explanation: str
     has_crop: bool
     decided: bool  # an operator has set its status, and `reopen` would undo that
+    failed_repairs: list[str]  # when each was made
     days: list[Day]
     history: list[Event]
 
@@ -81,12 +82,14 @@ def read_story(town: Town, site_id: int) -> SiteStory:
     with town.database.reading() as db:
         row = sites.resolve(db, site_id)
         days, history = evidence_views.timeline(db, row["id"]), sites.history(db, row["id"])
+        failed_ms = repairs.failed_ms(db, row["id"])
     site = _feature_on_map(row)
     return SiteStory(
         site=site,
         explanation=explain(site["properties"], row["case_number"]),
         has_crop=row["crop"] is not None,
         decided=row["decision"] is not None,
+        failed_repairs=[rfc3339(time_ms) for time_ms in failed_ms],
         days=[Day(day=rfc3339(day.day_ms)[:10], hits=day.hits, misses=day.misses) for day in days],
         history=[Event(**shown(entry)) for entry in history],
     )

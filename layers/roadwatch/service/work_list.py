@@ -27,7 +27,9 @@ class RankedSite(BaseModel):
     priority: float = Field(description="100 times the product of the three factors")
     severity: float = Field(description="A fifth of the site's severity")
     certainty: float = Field(description="Its probability, or 1 if an operator confirmed it")
-    traffic: float = Field(description="From 0.5 with no passes, toward 1 with many")
+    traffic: float = Field(
+        description="From 0.5 with no passes toward 1; 1 if they show a failed repair"
+    )
 
 
 class WorkList(BaseModel):

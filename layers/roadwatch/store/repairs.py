@@ -37,6 +37,11 @@ def of_site(db: Connection, site_id: int) -> list[Repair]:
     return _replayed(db.execute(_ENTRIES.where(_entry.site_id == site_id)))
 
 
+def failed_ms(db: Connection, site_id: int) -> list[int]:
+    """When each of the site's repairs that failed was made."""
+    return [repair.repaired_ms for repair in of_site(db, site_id) if repair.outcome == "failed"]
+
+
 def made_since(db: Connection, wanted: SiteFilter, since_ms: int) -> Iterator[Repair]:
     lately = select(_entry.site_id).where(_entry.event == "repaired", _entry.time_ms >= since_ms)
     query = _ENTRIES.where(sites.c.id.in_(lately.correlate(None)), *wanted.conditions())

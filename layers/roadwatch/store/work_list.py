@@ -13,12 +13,16 @@ UNKNOWN_SEVERITY = 3  # the middle of the scale: nobody has measured it
 BUSY_PASSES = 20  # traffic's factor is half way from 0.5 to 1 at this many
 
 _column = sites.c
+# Passes count from the last repair, so a street would seem quiet just when its repair has failed.
+_REOPENED = (_column.decision == "repaired") & (_column.status != "repaired")
 # Each factor lies between 0 and 1. Traffic can only double a score: the fleet is a small and
 # uneven sample of it, and a deep hole in a quiet street must still come before a shallow one.
 _FACTORS = (
     (func.coalesce(_column.severity, UNKNOWN_SEVERITY) * 0.2).label("severity_factor"),
     case((_column.decision == "confirmed", 1.0), else_=_column.probability).label("certainty"),
-    (1 - BUSY_PASSES * 0.5 / (_column.passes + BUSY_PASSES)).label("traffic"),
+    case((_REOPENED, 1.0), else_=1 - BUSY_PASSES * 0.5 / (_column.passes + BUSY_PASSES)).label(
+        "traffic"
+    ),
 )
 PRIORITY = _FACTORS[0] * _FACTORS[1] * _FACTORS[2]
 

@@ -138,7 +138,10 @@ function rankingExplained(): HTMLElement {
       {},
       term("Severity", "is 20% for each step from 1 to 5. One that is not measured counts as 3."),
       term("Certainty", `is the chance that the damage is there, or 100% once ${confirmer} it.`),
-      term("Traffic", "is 50% with no passes by phones, 75% with 20, and nears 100% with more."),
+      term(
+        "Traffic",
+        "is 50% with no passes by phones, 75% with 20, and nears 100% with more. It is 100% once they show that a recorded repair has failed.",
+      ),
       term("Bumps", "are usually built on purpose, and are listed only if you filter for them."),
     ),
   );

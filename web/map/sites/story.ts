@@ -32,14 +32,18 @@ export interface Story {
   explanation?: string;
   has_crop?: boolean;
   decided?: boolean;
+  failed_repairs?: string[];
   days?: Day[];
   history?: Event[];
 }
 
 const ACTORS: Record<string, string> = { fusion: "from the evidence", open311: "by the 311 link" };
 
-export function sections({ site, explanation, days, history }: Story, rank?: Rank): Child[] {
+export function sections(story: Story, rank?: Rank): Child[] {
+  const { site, explanation, failed_repairs = [], days, history } = story;
+  const failures = failed_repairs.map((time) => `The repair of ${day(time)} failed.`);
   return [
+    failures.length > 0 && el("p", { class: "caution" }, failures.join(" ")),
     headlines(site.properties),
     rank && el("p", { class: "hint rank" }, rankInWords(rank)),
     site.properties.type_1 && section("Reported as", types(site.properties)),

@@ -38,13 +38,14 @@ class Item(NamedTuple):
     site: SiteFeature
     case: str | None  # its number in an imported 311 list
     crop: bytes | None  # a JPEG
-    notes: list[str]
+    failed_repairs_ms: list[int]
+    notes: list[tuple[int, str]]  # each with its time: an old one may be about an earlier job
 
 
 def write_work_order(
     items: Iterable[Item], count: int, map_url: str | None, target: BinaryIO
 ) -> None:
-    day = rfc3339(now_ms())[:10]
+    day = _day(now_ms())
     summary = {0: "No site matches", 1: "1 site"}.get(count, f"{count} sites, most urgent first")
     heading = f"<header><h1>Work order</h1><p>{day} &middot; {summary}</p></header>"
     target.write(f"{_HEAD}<title>Work order {day}</title>\n<main>{heading}\n".encode())
@@ -61,7 +62,11 @@ def _article(number: int, item: Item, map_url: str | None) -> str:
     links = [f'<a href="{escape(place)}">{position}</a>']
     if map_url:
         links.append(f'<a href="{escape(map_url)}/#site={site["id"]}">roadwatch map</a>')
-    lines = [describe_damage(site), *(f"Note: {note}" for note in item.notes)]
+    lines = [
+        describe_damage(site),
+        *(f"The repair of {_day(time_ms)} failed." for time_ms in item.failed_repairs_ms),
+        *(f"Note of {_day(time_ms)}: {note}" for time_ms, note in item.notes),
+    ]
     if item.case:
         lines.insert(0, f"311 case {item.case}")
     title = f"{number}. {kind}" + (f" at {site['address']}" if site["address"] else "")
@@ -76,3 +81,7 @@ def _article(number: int, item: Item, map_url: str | None) -> str:
         f"{''.join(f'<p>{escape(line)}</p>' for line in lines)}{_SIGN_OFF}</div>"
         f"{picture}</article>\n"
     )
+
+
+def _day(time_ms: int) -> str:
+    return rfc3339(time_ms)[:10]
