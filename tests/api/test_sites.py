@@ -76,7 +76,7 @@ def test_each_action_sets_the_state_and_joins_the_history(town, operator):
         ("confirm", {}, "confirmed", None),
         ("schedule", {"note": "crew 2"}, "confirmed", "scheduled"),
         ("repair", {}, "repaired", "awaiting_verification"),
-        ("reopen", {}, "candidate", None),
+        ("reopen", {}, "candidate", "scheduled"),
         ("dismiss", {"reason": "will_not_fix", "note": "private road"}, "dismissed", None),
         ("note", {"note": "<b>'); --"}, "dismissed", None),
     ]
@@ -88,6 +88,22 @@ def test_each_action_sets_the_state_and_joins_the_history(town, operator):
     assert {entry["actor"] for entry in history} == {"engineer"}
     notes = [None, "crew 2", None, None, "will not fix: private road", "<b>'); --"]
     assert [entry["note"] for entry in history] == notes
+
+
+@pytest.mark.parametrize(
+    ("actions", "work"),
+    [
+        ("schedule repair repair reopen", "scheduled"),
+        ("schedule repair reopen repair reopen", "scheduled"),
+        ("schedule repair confirm reopen reopen", "scheduled"),
+        ("schedule unschedule repair reopen", None),
+        ("schedule repair confirm repair reopen", None),
+    ],
+)
+def test_undoing_a_repair_restores_only_the_schedule_that_it_ended(town, operator, actions, work):
+    site = add_site(town)
+    *_, last = (operator.act(site, action) for action in actions.split())
+    assert last["properties"]["work"] == work
 
 
 def test_a_dismissal_needs_its_reason(town, operator):

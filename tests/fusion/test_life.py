@@ -117,6 +117,13 @@ def test_scheduled_work_outlasts_refreshes_and_ends_with_a_note(office, site):
     assert office.events(site["id"])[-2:] == ["scheduled", "repaired"]
 
 
+def test_scheduled_work_outlasts_a_repair_that_was_entered_by_mistake(office, site):
+    for action in ("schedule", "repair", "reopen"):
+        act(office, site, action)
+        office.fuse()
+    assert state(office) == ("confirmed", "scheduled")
+
+
 def test_the_id_of_a_merged_site_still_resolves(town, operator):
     office = Office(town)
     office.drive([0, 1], felt=[-8])

@@ -104,4 +104,6 @@ def _restored(db: Connection, row: Mapping[Any, Any]) -> dict[str, Any]:
         case [*_, last] if last.overruled:
             decision = "repaired" if last.recorded else None
             return _EFFECTS["repair"][1] | {"decision": decision, "decided_ms": last.repaired_ms}
+        case [*_, last] if last.outcome != "failed" and last.was_scheduled:
+            return {"work": "scheduled"}
     return {}

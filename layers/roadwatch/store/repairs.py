@@ -15,10 +15,11 @@ from roadwatch.store.tables.sites import site_history, sites
 Outcome = Literal["failed", "awaiting", "held"]
 
 _entry = site_history.c
+_SCHEDULING = ("scheduled", "unscheduled")
 _ENTRIES = (
     select(*_entry["site_id", "time_ms", "event", "actor"], *sites.c["status", "work"])
     .join_from(site_history, sites, sites.c.id == _entry.site_id)
-    .where(_entry.event.in_(["repaired", "reopened", "confirmed", "dismissed"]))
+    .where(_entry.event.in_(["repaired", "reopened", "confirmed", "dismissed", *_SCHEDULING]))
     .order_by(_entry.site_id, _entry.id)
 )
 
@@ -28,6 +29,7 @@ class Repair:
     site_id: int
     repaired_ms: int
     recorded: bool  # by an operator or the 311 link, where fusion only infers one
+    was_scheduled: bool
     outcome: Outcome = "awaiting"
     overruled: bool = False  # it failed on an operator's word, the last decision on its site
 
@@ -54,12 +56,17 @@ def made_since(db: Connection, wanted: SiteFilter, since_ms: int) -> Iterator[Re
 def _replayed(entries: Iterable[Any]) -> list[Repair]:
     """One site's repairs. All but the last have failed, or no other would have been needed."""
     found: list[Repair] = []
+    scheduled = False
     for entry in entries:
+        if entry.event in _SCHEDULING:
+            scheduled = entry.event == "scheduled"
+            continue
         by_fusion = entry.actor == ACTOR
-        if found:
-            _follow(found, entry.event, by_fusion)
+        if found and not _outlasts(found[-1], entry.event, by_fusion):
+            scheduled = found.pop().was_scheduled
         if entry.event == "repaired":
-            found.append(Repair(entry.site_id, entry.time_ms, recorded=not by_fusion))
+            found.append(Repair(entry.site_id, entry.time_ms, not by_fusion, scheduled))
+        scheduled &= entry.event not in ("repaired", "dismissed")
     if found and found[-1].outcome != "failed":
         if entry.status != "repaired":
             found.pop()
@@ -68,9 +75,11 @@ def _replayed(entries: Iterable[Any]) -> list[Repair]:
     return found
 
 
-def _follow(found: list[Repair], event: str, by_fusion: bool) -> None:
-    """An operator's "reopened" undoes a decision. Fusion's says that traffic found the hole."""
-    last = found[-1]
+def _outlasts(last: Repair, event: str, by_fusion: bool) -> bool:
+    """Applies the event to the repair, and says whether that still counts.
+
+    An operator's "reopened" undoes a decision. Fusion's says that traffic found the hole.
+    """
     if last.outcome == "failed":
         if last.overruled and event == "reopened" and not by_fusion:
             last.outcome = "awaiting"
@@ -78,4 +87,5 @@ def _follow(found: list[Repair], event: str, by_fusion: bool) -> None:
     elif event == ("reopened" if by_fusion else "confirmed"):
         last.outcome, last.overruled = "failed", not by_fusion
     else:
-        found.pop()  # undone, dismissed, or entered again with a better date
+        return False  # undone, dismissed, or entered again with a better date
+    return True
