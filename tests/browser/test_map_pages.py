@@ -50,6 +50,23 @@ def test_the_map_asks_for_a_key_and_leaves_when_it_is_revoked(sqlite_town, open_
     assert key not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
 
+def test_signing_out_signs_out_every_tab(sqlite_town, open_map):
+    key = access.add_key(sqlite_town, "pat").key
+    first = open_map("page=devices", key="")
+    second = first.context.new_page()
+    second.goto(first.url)
+    for tab in (first, second):
+        tab.get_by_label("Stay signed in").uncheck()  # each tab then keeps a copy of its own
+        tab.get_by_label("Operator key").fill(key)
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_role("button", name="Sign out")).to_be_visible()
+
+    first.get_by_role("button", name="Sign out").click()
+    for tab in (first, second):
+        expect(tab.get_by_label("Operator key")).to_be_visible()
+        assert key not in tab.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
 def test_a_public_map_shows_confirmed_sites_and_no_controls(sqlite_town, open_map):
     confirmed = add_site(sqlite_town)
     add_site(sqlite_town, status="candidate", lon=4.3001)

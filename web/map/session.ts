@@ -17,6 +17,10 @@ export const session = {
 };
 let key: string | null = null;
 
+// Each tab holds the key in memory, and maybe in storage that no other tab can clear.
+const signOuts = new BroadcastChannel("roadwatch.sign-out");
+signOuts.onmessage = leave;
+
 /** Tries the key from a link, or else the one that was kept. */
 export async function openSession(linkKey: string | null) {
   const kept = sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY);
@@ -53,8 +57,8 @@ export function keepKey(afterClosing: boolean): void {
 }
 
 export function signOut(): void {
-  forgetKey();
-  location.reload();
+  signOuts.postMessage(null);
+  leave();
 }
 
 export function api<Reply = void>(url: string, options: Call = {}): Promise<Reply> {
@@ -63,6 +67,12 @@ export function api<Reply = void>(url: string, options: Call = {}): Promise<Repl
 
 export function apiFile(url: string, options: Call = {}): Promise<Response> {
   return request(url, { token: key, ...options }).catch(leaveIfRevoked);
+}
+
+function leave(): void {
+  key = null; // a tab that is uploading may refuse to reload
+  forgetKey();
+  location.reload();
 }
 
 function leaveIfRevoked(error: unknown): never {
