@@ -132,6 +132,39 @@ def test_a_repair_is_called_failed_in_those_words_and_that_can_be_undone(sqlite_
     expect(outcomes).to_have_text(["0Held", "1Unverified", "0Failed"])
 
 
+def test_ticks_outlast_the_camera_but_not_their_site_or_the_filter(sqlite_town, open_map):
+    add = partial(add_site, sqlite_town, decision="confirmed")
+    near, gone, far = (add(lon=lon) for lon in (4.3, 4.3005, 4.4))
+    office, page = DirectClient(sqlite_town), open_map(HERE)
+    bulk, tick_all = page.get_by_label("Selected sites"), page.get_by_label("Select all listed")
+
+    def move_to(lon, *expected):
+        page.evaluate(f"location.hash = 'at=17,52.1,{lon}'")
+        eventually(lambda: listed(page) == list(expected))
+
+    eventually(lambda: listed(page) == [near, gone])
+    tick_all.check()
+    move_to(4.4, far)
+    expect(bulk).to_contain_text("2 sites selected, 2 out of view")
+    tick_all.check()
+    assert serious_findings(page) == []
+    office.act(gone, "dismiss", reason="duplicate")
+    move_to(4.3, near)
+    expect(bulk).to_contain_text("2 sites selected, 1 out of view")
+    bulk.get_by_role("button", name="Schedule").click()
+    answer(page, "Schedule")
+    expect(bulk).to_be_hidden()
+    assert {site["id"] for site in office.sites(work="scheduled")} == {near, far}
+
+    tick_all.check()
+    bulk.get_by_role("button", name="Clear").click()
+    expect(bulk).to_be_hidden()
+    tick_all.check()
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_role("combobox", name="Severity").select_option("2")
+    expect(bulk).to_be_hidden()
+
+
 def test_a_keyboard_schedules_a_site_and_prints_the_scheduled_ones(sqlite_town, open_map):
     add = partial(add_site, sqlite_town, decision="confirmed")
     bump = add(type_1="bump", work="scheduled", severity=1, lon=4.299)

@@ -27,6 +27,8 @@ export interface Entry {
 export interface Listing {
   /** The server's reply, to tell whether anything has changed. */
   reply: unknown;
+  /** As the API names them, and with no box. */
+  filters: Record<string, string>;
   count: number;
   heading: string;
   introduction: Child;
@@ -48,14 +50,13 @@ export async function workList(
   signal: AbortSignal,
 ): Promise<Listing> {
   const status = workStatuses(view());
-  const query = new URLSearchParams({
-    ...siteQuery({ ...view(), status }, box),
-    limit: `${limit}`,
-  });
+  const filtered = { ...view(), status };
+  const query = new URLSearchParams({ ...siteQuery(filtered, box), limit: `${limit}` });
   type Reply = { count: number; sites: (Rank & { site: Site; evidence: string })[] };
   const reply = await api<Reply>(`/v1/work-list?${query}`, { signal });
   return {
     reply,
+    filters: siteQuery(filtered, null),
     count: reply.count,
     heading: `${counted(reply.count, status.some(isOpen) ? "open site" : "closed site")} in view`,
     introduction: reply.count > 0 && rankingExplained(),
@@ -85,8 +86,12 @@ export async function repairList(
 ): Promise<Listing> {
   const { days } = view();
   // A failed repair is an open site again, so a filter on status or work would hide it.
-  const filters = siteQuery({ ...view(), status: [], work: [] }, box);
-  const query = new URLSearchParams({ ...filters, days: `${days}`, limit: `${limit}` });
+  const filtered = { ...view(), status: [], work: [] };
+  const query = new URLSearchParams({
+    ...siteQuery(filtered, box),
+    days: `${days}`,
+    limit: `${limit}`,
+  });
   type Reply = {
     counts: Record<Outcome, number>;
     sites: { site: Site; outcome: Outcome; repaired: string }[];
@@ -103,6 +108,7 @@ export async function repairList(
   );
   return {
     reply,
+    filters: siteQuery(filtered, null),
     count,
     heading: `${counted(count, "repair")} in view`,
     introduction: el(

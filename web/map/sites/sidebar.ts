@@ -14,6 +14,7 @@ import { askToDownload } from "./download";
 import { filters } from "./filters";
 import { type Entry, type Listing, repairList, workList } from "./lists";
 import { searchBox } from "./search";
+import { Selection } from "./selection";
 
 const FIRST_ROWS = 50;
 const MOST_ROWS = 400;
@@ -26,8 +27,9 @@ interface Hooks {
 export function sidebar(hooks: Hooks) {
   let [box, limit]: [Box | null, number] = [null, FIRST_ROWS];
   let entries: Entry[] = [];
-  const ticked = new Set<number>();
+  const ticked = new Selection();
   const [listChanged, coverChanged] = [changeDetector(), changeDetector()];
+  const bulkChanged = changeDetector();
 
   const [filterToggle, filterForm] = filters();
   const all = el("input", {
@@ -37,7 +39,11 @@ export function sidebar(hooks: Hooks) {
   });
   const heading = el("h2", { "aria-live": "polite" }, "Loading…");
   const download = () =>
-    askToDownload(box, [...new Set(entries.map(({ site }) => site.id))], [...ticked]);
+    askToDownload(
+      box,
+      [...new Set(entries.map(({ site }) => site.id))],
+      ticked.sites.map(({ id }) => id),
+    );
   const rows = el("div", { class: "rows" });
   const bulk = el("div", {
     class: "bulk",
@@ -77,8 +83,10 @@ export function sidebar(hooks: Hooks) {
     async (signal) => {
       const load = view().list === "repairs" && session.operator ? repairList : workList;
       const listing = await load(box, limit, signal);
+      await ticked.update(listing, signal);
       if (listChanged([listing.reply, FILTERS.map((name) => view()[name]), view().days]))
         show(listing);
+      else showTicks();
     },
     (error) => {
       listChanged(null);
@@ -115,7 +123,7 @@ export function sidebar(hooks: Hooks) {
   function row({ site, detail, badge, trailing }: Entry): HTMLElement {
     const { id, properties } = site;
     const tick = () => {
-      if (!ticked.delete(id)) ticked.add(id);
+      ticked.set(site, !ticked.has(id));
       showTicks();
     };
     const [on, off] = [() => hooks.pointAt(site), () => hooks.pointAt(null)];
@@ -148,32 +156,42 @@ export function sidebar(hooks: Hooks) {
   }
 
   function tickAll(): void {
+    for (const { site } of entries) ticked.set(site, all.checked);
+    showTicks();
+  }
+
+  function clearTicks(): void {
     ticked.clear();
-    if (all.checked) for (const { site } of entries) ticked.add(site.id);
     showTicks();
   }
 
   function showTicks(): void {
-    // An action must never reach a site that has left the list.
-    const listed = new Map(entries.map(({ site }) => [site.id, site])); // one may have two repairs
-    const chosen = [...listed.values()].filter(({ id }) => ticked.has(id));
-    ticked.clear();
-    for (const { id } of chosen) ticked.add(id);
+    const chosen = ticked.sites;
+    const listed = new Set(entries.map(({ site }) => site.id)); // one may have two repairs
+    const inView = chosen.filter(({ id }) => listed.has(id)).length;
     for (const tick of rows.querySelectorAll("input"))
       tick.checked = ticked.has(Number(tick.value));
     all.disabled = !entries.length;
-    all.checked = chosen.length > 0 && chosen.length === listed.size;
-    all.indeterminate = chosen.length > 0 && !all.checked;
+    all.checked = inView > 0 && inView === listed.size;
+    all.indeterminate = inView > 0 && !all.checked;
+    if (bulkChanged([chosen, inView])) showBulk(chosen, chosen.length - inView);
+  }
+
+  function showBulk(chosen: Site[], outOfView: number): void {
     bulk.hidden = !chosen.length;
+    const release = () => {
+      const first = rows.querySelector<HTMLElement>(":checked") ?? all;
+      setTimeout(() => first.focus({ preventScroll: true })); // once the dialog has closed
+      clearTicks();
+    };
     const done = () => {
-      const first = rows.querySelector<HTMLElement>(":checked");
-      setTimeout(() => first?.focus({ preventScroll: true })); // once the dialog has closed
-      ticked.clear();
-      showTicks();
+      release();
       hooks.changed();
     };
-    const count = el("strong", {}, `${counted(chosen.length, "site")} selected`);
-    refill(bulk, count, ...actionButtons(chosen, done));
+    const away = outOfView > 0 && `, ${number(outOfView)} out of view`;
+    const count = el("strong", {}, `${counted(chosen.length, "site")} selected`, away);
+    const summary = el("div", { class: "spread" }, count, button("Clear", release, "quiet"));
+    refill(bulk, summary, ...actionButtons(chosen, done));
   }
 
   function markOpenSite(): void {
@@ -182,7 +200,10 @@ export function sidebar(hooks: Hooks) {
     }
   }
 
-  onChange([...FILTERS, "list", "days"], () => refresh());
+  onChange([...FILTERS, "list", "days"], () => {
+    clearTicks();
+    refresh();
+  });
   onChange(["site"], markOpenSite);
   return {
     element,
