@@ -121,6 +121,19 @@ def test_a_dropped_list_is_asked_about_imported_and_mapped(open_map):
     expect(page.locator("[data-site]")).to_contain_text("52.10000, 4.30000")
 
 
+def test_phones_uploads_do_not_hide_the_operators_imports(sqlite_town, open_map):
+    office, phone = DirectClient(sqlite_town), DirectClient(sqlite_town, caller=None)
+    phone.enrol(access.add_invite(sqlite_town).code)
+    office.call("POST", "/v1/jobs", {"kind": "import", "name": "cases.csv"})
+    office.call("POST", "/v1/jobs", {"kind": "picture", "name": "survey.jpg", "device": "van"})
+    office.call("POST", "/v1/jobs", {"kind": "export"})
+    for _ in range(30):
+        phone.call("POST", "/v1/jobs", {"kind": "recording"})
+    assert phone.call("GET", "/v1/jobs", imported="true")["jobs"] == []
+    page = open_map("page=import")
+    expect(page.locator(".uploads strong")).to_have_text(["survey.jpg", "cases.csv"])
+
+
 def test_recordings_and_photos_are_analysed_and_each_refusal_has_its_reason(open_map, tmp_path):
     drives.write_csv(tmp_path / "drive.csv", drives.drive(seconds=40))
     (tmp_path / "placed.jpg").write_bytes(encoded(road_picture(), exif=exif(52.1, 4.3)))

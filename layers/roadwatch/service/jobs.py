@@ -130,11 +130,16 @@ def read_job(town: Town, caller: Caller, job_id: str) -> Job:
 
 
 def list_jobs(
-    town: Town, caller: Caller, status: JobStatus | None, before: str | None, most: int
+    town: Town,
+    caller: Caller,
+    status: JobStatus | None,
+    before: str | None,
+    most: int,
+    imported: bool,
 ) -> list[Job]:
     """Newest first. A device sees only its own."""
     with town.database.reading() as db:
-        rows = jobs.newest(db, caller.confined_to, status, before, most)
+        rows = jobs.newest(db, caller.confined_to, status, before, most, imported)
     return [Job(**shown(row)) for row in rows]
 
 

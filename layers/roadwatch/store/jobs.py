@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, RowMapping, and_, func, or_, select
 
 from roadwatch.store.statements import insert_new
+from roadwatch.store.tables.access import devices
 from roadwatch.store.tables.jobs import jobs
 
 _job = jobs.c
@@ -34,13 +35,22 @@ def delete(db: Connection, job_ids: Sequence[str]) -> None:
 
 
 def newest(
-    db: Connection, device_id: int | None, status: str | None, before: str | None, most: int
+    db: Connection,
+    device_id: int | None,
+    status: str | None,
+    before: str | None,
+    most: int,
+    imported: bool = False,
 ) -> Sequence[RowMapping]:
     query = select(jobs).order_by(_job.created_ms.desc(), _job.id.desc()).limit(most)
     if device_id is not None:
         query = query.where(_job.device_id == device_id)
     if status is not None:
         query = query.where(_job.status == status)
+    if imported:
+        # A recording or a picture is credited to a device, but one with no token cannot send it.
+        tokenless = select(devices.c.id).where(devices.c.token_hash.is_(None))
+        query = query.where(or_(_job.kind == "import", _job.device_id.in_(tokenless)))
     if before is not None:
         made_ms = select(_job.created_ms).where(_job.id == before).scalar_subquery()
         query = query.where(

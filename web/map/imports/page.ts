@@ -15,7 +15,6 @@ import { outcome } from "./outcome";
 import { kindOf, type Sending, send } from "./sending";
 
 const AT_ONCE = 4;
-const KINDS = ["import", "picture", "recording"];
 
 export function importPage(): Page {
   const waiting: (() => Promise<void>)[] = [];
@@ -139,8 +138,8 @@ export function importPage(): Page {
 
   const listEarlier = latestOnly(
     async (signal) => {
-      const { jobs } = await api<{ jobs: Job[] }>("/v1/jobs?limit=30", { signal });
-      const uploads = jobs.filter((job) => KINDS.includes(job.kind) && !ownNames.has(job.name));
+      const { jobs } = await api<{ jobs: Job[] }>("/v1/jobs?imported=true&limit=30", { signal });
+      const uploads = jobs.filter((job) => !ownNames.has(job.name));
       if (!uploads.length) return fill(earlier);
       fill(
         earlier,

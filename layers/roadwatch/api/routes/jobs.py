@@ -16,6 +16,7 @@ JobId = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
 class JobQuery(Query):
     status: JobStatus | None = None
+    imported: bool = Field(False, description="Only the files that operators have imported")
     before: JobId | None = Field(None, description="The last id of the page before")
     limit: int = Field(100, ge=1, le=500)
 
@@ -37,7 +38,9 @@ def request_job(request: Request, body: JobRequest) -> Job:
 @routes.get("/v1/jobs", callers=KEY_HOLDERS)
 def list_jobs(request: Request, query: JobQuery) -> JobList:
     """Jobs, newest first. A device sees only its own."""
-    page = jobs.list_jobs(request.town, request.caller, query.status, query.before, query.limit)
+    page = jobs.list_jobs(
+        request.town, request.caller, query.status, query.before, query.limit, query.imported
+    )
     return JobList(jobs=page, next=request.next_url(page, query.limit, "before"))
 
 
