@@ -220,6 +220,18 @@ def test_search_takes_words_in_any_case_and_no_wildcard(town, operator):
     assert found("%") == found("M_ll") == []
 
 
+def test_only_an_operator_finds_a_site_by_its_311_case(town, operator, new_phone):
+    lettered = add_site(town, case_number="SR-101")
+    numbered = add_site(town, case_number="101004113473")
+
+    def found(text, client=operator):
+        return [site["id"] for site in get(client, "/v1/map/search", text=text)["sites"]]
+
+    assert found("sr-101") == found("311 case SR-101") == [lettered]
+    assert found("101004113473") == found("Case 101004113473") == [numbered]
+    assert found("SR-1") == found("SR-101", new_phone()) == []
+
+
 def test_the_public_learns_nothing_of_a_candidate(town):
     confirmed = add_site(town, address="Mill Lane")
     hidden = add_site(town, lat=52.2, status="candidate", address="Mill Lane")

@@ -76,8 +76,9 @@ def extent(town: Town, caller: Caller, wanted: SiteFilter) -> Extent:
 
 
 def search(town: Town, caller: Caller, text: str) -> Found:
+    wanted = visible_to(caller, SiteFilter())
     with town.database.reading() as db:
-        ids = map_views.search(db, visible_to(caller, SiteFilter()), text, MAX_FOUND)
+        ids = map_views.search(db, wanted, text, MAX_FOUND, by_case=caller.role == "operator")
         rows = [sites.resolve(db, site_id) for site_id in ids]
     return Found(sites=[site_feature(caller.told(row)) for row in rows])
 

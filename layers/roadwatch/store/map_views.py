@@ -75,18 +75,21 @@ def spreads(db: Connection, wanted: SiteFilter, level: int) -> list[Spread]:
     return [Spread(count, Box(*bounds)) for count, *bounds, _ in rows]
 
 
-def search(db: Connection, wanted: SiteFilter, text: str, most: int) -> list[int]:
-    """The site of that number, then those whose address has all of its words; open ones first."""
+def search(db: Connection, wanted: SiteFilter, text: str, most: int, *, by_case: bool) -> list[int]:
+    """The sites of that number or 311 case, then those whose address has all of its words."""
     found = select(_column.id).where(*wanted.conditions()).limit(most)
     number = re.fullmatch(r"(?:site |#)?([0-9]{1,15})", text, re.IGNORECASE)
     numbered = db.scalars(found.where(_column.id == int(number[1]))).all() if number else []
+    case_number = re.sub(r"(?i)^(?:311 )?case ", "", text)
+    of_case = found.where(func.lower(_column.case_number) == func.lower(case_number))
+    cased = db.scalars(of_case).all() if by_case else []
     # SQLite folds the case of ASCII alone, so each word is also tried as addresses are written.
     words = (
         or_(*(_column.address.icontains(form, autoescape=True) for form in _spellings(word)))
         for word in text.split()
     )
     addressed = found.where(*words).order_by(_GRADE == CLOSED, _GRADE.desc(), _column.id)
-    return list(dict.fromkeys([*numbered, *db.scalars(addressed)]))[:most]
+    return list(dict.fromkeys([*numbered, *cased, *db.scalars(addressed)]))[:most]
 
 
 def driven_bounds(db: Connection) -> Box | None:

@@ -6,7 +6,7 @@ import { STREET_ZOOM } from "../canvas/canvas";
 import { markerPicture } from "../canvas/markers";
 import { latestOnly, pause } from "../loading";
 import { linkTo, view } from "../navigation";
-import { api } from "../session";
+import { api, session } from "../session";
 import { icon } from "../ui/icons";
 import { fragmentOf } from "../view";
 import { causeOf, place, typeName } from "../words";
@@ -35,11 +35,11 @@ export function searchBox(): HTMLElement {
     },
     (error) => say(causeOf(error)),
   );
-  const name = "Address, site number or coordinates";
+  const name = `Address, site number${session.operator ? ", 311 case" : ""} or coordinates`;
   const input = el("input", {
     type: "search",
     maxlength: 100,
-    placeholder: "Address or site number",
+    placeholder: session.operator ? "Address, site or 311 case" : "Address or site number",
     "aria-label": name,
     title: name,
     oninput: () => search(),

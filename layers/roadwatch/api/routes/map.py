@@ -48,7 +48,10 @@ def read_extent(request: Request, query: SiteQuery) -> Extent:
 
 @routes.get("/v1/map/search", callers=SITE_READERS)
 def search_sites(request: Request, query: SearchQuery) -> Found:
-    """A few sites with this number, or with these words in their address."""
+    """A few sites with this number, with these words in their address, or with this 311 case.
+
+    Only an operator can search by case.
+    """
     return map_views.search(request.town, request.caller, query.text)
 
 
