@@ -9,10 +9,10 @@ Feature = Mapping[str, Any]  # GeoJSON, with every one of its layer's columns am
 
 # The type of each property that is not a real number. A time is held as RFC 3339 text.
 _TYPES: dict[type, str] = {
-    int: "id count_1 count_2 count_3 reports passes hits devices severity",
+    int: "id site count_1 count_2 count_3 reports passes hits devices severity",
     str: "status type_1 type_2 type_3 address work grade surface condition "
-    "report_key device trip type source case",
-    datetime: "first_seen last_seen time closed",
+    "report_key device trip type source case outcome",
+    datetime: "first_seen last_seen time closed repaired",
 }
 _TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()}
 

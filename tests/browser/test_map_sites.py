@@ -113,6 +113,11 @@ def test_an_engineer_filters_schedules_downloads_and_repairs(sqlite_town, open_m
     page.get_by_role("link", name="Did repairs hold?").click()
     eventually(lambda: listed(page) == [severe])
     expect(page.locator(".outcomes li")).to_have_text(["0Held", "1Unverified", "0Failed"])
+    page.get_by_role("button", name="Download").click()
+    with page.expect_download() as saved:
+        answer(page, "Download")
+    (row,) = csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines())
+    assert (row["site"], row["outcome"]) == (str(severe), "awaiting")
 
 
 def test_a_repair_is_called_failed_in_those_words_and_that_can_be_undone(sqlite_town, open_map):

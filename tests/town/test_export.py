@@ -146,6 +146,25 @@ def test_a_work_order_says_that_a_repair_failed_and_dates_its_notes(sqlite_town,
     assert "Note of 2026-01-01: Crew 2, this week" in order
 
 
+def test_repairs_are_exported_each_with_its_date_and_outcome(sqlite_town, cli, tmp_path):
+    site = add_site(sqlite_town, address="=1+1", first_seen_ms=0)
+    cli("site", "repair", site, "--time", "2020-01-05T12:00:00Z")
+    cli("site", "confirm", site)
+    cli("site", "repair", site)
+
+    rows = list(
+        csv.DictReader(io.StringIO(cli("export", "--layer", "repairs", "--format", "csv").out))
+    )
+    assert [(row["site"], row["outcome"], row["address"]) for row in rows] == [
+        (str(site), outcome, "'=1+1") for outcome in ("failed", "awaiting")
+    ]
+    assert rows[0]["repaired"] == "2020-01-05T12:00:00Z"
+    assert len(features(cli, "--layer", "repairs", "--days", 30)) == 1
+    assert features(cli, "--layer", "repairs", "--bbox", "0,0,1,1") == []
+    assert cli("export", "--layer", "repairs", "-o", tmp_path / "repairs.gpkg").status == 0
+    assert "days: the layer sites has no such filter" in cli("export", "--days", 30).err
+
+
 def test_a_work_order_of_scheduled_sites_has_them_all_with_their_cases(sqlite_town, cli):
     listed = add_site(sqlite_town, status="candidate", case_number="SR-1207")
     bump, _ = add_site(sqlite_town, type_1="bump"), add_site(sqlite_town)

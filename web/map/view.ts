@@ -110,6 +110,11 @@ export function siteQuery(view: View, box: Box | null): Record<string, string> {
   return Object.fromEntries(Object.entries(query).filter(([, value]) => value));
 }
 
+/** A failed repair is an open site again, so a filter on status or work would hide it. */
+export function repairQuery(view: View, box: Box | null): Record<string, string> {
+  return { ...siteQuery({ ...view, status: [], work: [] }, box), days: `${view.days}` };
+}
+
 function parseCamera(text: string): Camera | null {
   const [zoom = Number.NaN, lat = Number.NaN, lon = Number.NaN] = text
     .split(",")

@@ -25,7 +25,7 @@ def export(
         Literal["geojson", "csv", "gpkg", "work-order"] | None,
         typer.Option(case_sensitive=False, help="Default: from --output's suffix, or geojson."),
     ] = None,
-    layer: Literal["sites", "roughness", "pavement", "reports"] = "sites",
+    layer: Literal["sites", "roughness", "pavement", "reports", "repairs"] = "sites",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: standard output.")
     ] = None,
@@ -37,10 +37,11 @@ def export(
     min_severity: int | None = None,
     since: Annotated[str | None, typer.Option(help="Last seen from then on.")] = None,
     until: Annotated[str | None, typer.Option(help="First seen by then.")] = None,
+    days: Annotated[int | None, typer.Option(help="Repairs made in the last so many days.")] = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Write sites, road segments or raw reports as GeoJSON, CSV or GeoPackage, or a work order.
+    """Write sites, repairs, road segments or raw reports as a file, or a work order.
 
     A work order is a page to print: confirmed sites other than bumps, unless you choose others.
     """
@@ -55,6 +56,7 @@ def export(
         "since": _moment(since, "00:00:00"),
         "until": _moment(until, "23:59:59.999"),
         "map_url": url,
+        **({} if days is None else {"days": days}),  # an older server refuses the name
         **{name: ",".join(values) for name, values in lists.items() if values},
     }
     try:

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple, Self
 
@@ -20,7 +20,7 @@ from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import output_key
 from roadwatch.service.roads import every_segment
 from roadwatch.service.site_search import SiteSearch
-from roadwatch.service.work_list import to_repair
+from roadwatch.service.work_list import MAX_REPAIR_DAYS, recent_repairs, to_repair
 from roadwatch.sites import SiteProperties, site_feature
 from roadwatch.store import access, evidence_views, repairs, sites, work_list
 from roadwatch.store.database import Connection
@@ -46,6 +46,7 @@ FORMATS = {
 
 _FILTERS = {
     "sites": set(SiteSearch.model_fields),
+    "repairs": {*SiteSearch.model_fields, "days"},
     "reports": {"bbox", "type", "since", "until"},
     **{name: {"bbox", "since", "until"} for name in LAYERS},
 }
@@ -53,11 +54,15 @@ _REPORT_FACTS = (
     "type", "confidence", "source", "accuracy_m", "heading_deg", "speed_mps", "peak_accel_mps2",
     "ahead_m", "severity", "depth_cm",
 )  # fmt: skip
+_REPAIRED_FACTS = ("status", "type_1", "severity", "address")
 
 
 class ExportOptions(SiteSearch):
     format: Literal["geojson", "csv", "gpkg", "work-order"] = "geojson"
-    layer: Literal["sites", "roughness", "pavement", "reports"] = "sites"
+    layer: Literal["sites", "roughness", "pavement", "reports", "repairs"] = "sites"
+    days: int | None = Field(
+        None, ge=1, le=MAX_REPAIR_DAYS, description="How far back to look for repairs; default: all"
+    )
     map_url: str | None = Field(
         None, pattern=r"^https?://\S+$", max_length=500, description="For a work order's links"
     )
@@ -66,7 +71,7 @@ class ExportOptions(SiteSearch):
     def _suits_the_layer(self) -> Self:
         if self.format == "work-order" and self.layer != "sites":
             raise ValueError("layer: a work order lists sites")
-        for name in SiteSearch.model_fields:
+        for name in (*SiteSearch.model_fields, "days"):
             if getattr(self, name) and name not in _FILTERS[self.layer]:
                 raise ValueError(f"{name}: the layer {self.layer} has no such filter")
         try:
@@ -88,7 +93,7 @@ def export(town: Town, options: ExportOptions, target: BinaryIO, most: int | Non
         options = options.model_copy(update={"ids": ids})
         if options.format == "work-order":
             return _work_order(town, db, options, target)
-        layer = read_layer(db, options.layer, options.filter())
+        layer = _layer(db, options)
         if most is not None:
             layer = replace(layer, features=_at_most(iter(layer.features), most))
         if options.format == "gpkg":
@@ -109,10 +114,14 @@ def run_export(town: Town, task: Task) -> Outcome:
         return Outcome({"bytes": path.stat().st_size}, output_name=options.file_name)
 
 
-def read_layer(db: Connection, name: str, wanted: SiteFilter) -> Layer:
+def _layer(db: Connection, options: ExportOptions) -> Layer:
+    name, wanted = options.layer, options.filter()
     if name == "sites":
         features = map(site_feature, sites.every(db, wanted))
         return Layer(name, "Point", layer_columns(name), features)
+    if name == "repairs":
+        columns = ["site", "repaired", "outcome", *_REPAIRED_FACTS]
+        return Layer(name, "Point", columns, _repairs(db, wanted, options.days or MAX_REPAIR_DAYS))
     if name == "reports":
         columns = ["report_key", "device", "trip", "time", *_REPORT_FACTS, "case", "closed"]
         return Layer(name, "Point", columns, _reports(db, wanted))
@@ -138,6 +147,23 @@ def _at_most(features: Iterator[Feature], most: int) -> Iterator[Feature]:
     yield from islice(features, most)
     if next(features, None):
         raise TooLarge(f"over the limit of {most} features")
+
+
+def _repairs(db: Connection, wanted: SiteFilter, days: int) -> Iterator[Feature]:
+    """With no `id`, which GIS tools take to be unique: a site may have been repaired twice."""
+    for some in batched(recent_repairs(db, wanted, days), 500, strict=False):
+        rows = work_list.with_factors(db, [repair.site_id for repair in some])
+        for repair, row in zip(some, rows, strict=True):
+            yield {
+                "type": "Feature",
+                "geometry": site_feature(row)["geometry"],
+                "properties": {
+                    "site": repair.site_id,
+                    "repaired": rfc3339(repair.repaired_ms),
+                    "outcome": repair.outcome,
+                    **{name: row[name] for name in _REPAIRED_FACTS},
+                },
+            }
 
 
 def _reports(db: Connection, wanted: SiteFilter) -> Iterator[Feature]:

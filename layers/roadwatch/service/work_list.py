@@ -11,10 +11,13 @@ from roadwatch.service.access import Caller
 from roadwatch.service.sites import visible_to
 from roadwatch.sites import SiteFeature, explain, site_feature
 from roadwatch.store import work_list
-from roadwatch.store.repairs import Outcome, made_since
+from roadwatch.store.database import Connection
+from roadwatch.store.repairs import Outcome, Repair, made_since
 from roadwatch.store.sites import SiteFilter
 from roadwatch.times import DAY_MS, now_ms, rfc3339
 from roadwatch.town import Town
+
+MAX_REPAIR_DAYS = 36_500
 
 _OPEN = ("confirmed", "candidate")
 _TO_REPAIR = [kind for kind in DAMAGE_TYPES if kind != "bump"]  # a bump is built on purpose
@@ -77,10 +80,8 @@ def ranked(town: Town, caller: Caller, wanted: SiteFilter, most: int) -> WorkLis
 
 
 def repairs(town: Town, wanted: SiteFilter, days: int, most: int) -> Repairs:
-    """Failed ones first, then those that await traffic, then those that held; newest first."""
     with town.database.reading() as db:
-        found = list(made_since(db, wanted, now_ms() - days * DAY_MS))
-        found.sort(key=lambda one: (_OUTCOMES.index(one.outcome), -one.repaired_ms, one.site_id))
+        found = recent_repairs(db, wanted, days)
         rows = work_list.with_factors(db, [repair.site_id for repair in found[:most]])
     return Repairs(
         counts={outcome: sum(one.outcome == outcome for one in found) for outcome in _OUTCOMES},
@@ -90,4 +91,12 @@ def repairs(town: Town, wanted: SiteFilter, days: int, most: int) -> Repairs:
             )
             for row, one in zip(rows, found, strict=False)
         ],
+    )
+
+
+def recent_repairs(db: Connection, wanted: SiteFilter, days: int) -> list[Repair]:
+    """Failed ones first, then those that await traffic, then those that held; newest first."""
+    return sorted(
+        made_since(db, wanted, now_ms() - days * DAY_MS),
+        key=lambda one: (_OUTCOMES.index(one.outcome), -one.repaired_ms, one.site_id),
     )

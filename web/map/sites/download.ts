@@ -8,7 +8,7 @@ import { view } from "../navigation";
 import { api, apiFile, session } from "../session";
 import { ask } from "../ui/dialog";
 import { field, select } from "../ui/parts";
-import { type Box, siteQuery, workStatuses } from "../view";
+import { type Box, repairQuery, siteQuery, workStatuses } from "../view";
 import { counted } from "../words";
 
 const FORMATS: [string, string][] = [
@@ -19,10 +19,15 @@ const FORMATS: [string, string][] = [
 ];
 
 export function askToDownload(box: Box | null, listed: number[], ticked: number[]): void {
-  const { layer } = view();
+  const { layer, list } = view();
   const choices: [name: string, options: Record<string, string>][] = [];
   if (ticked.length)
     choices.push([`${counted(ticked.length, "site")} selected`, { ids: `${ticked}` }]);
+  if (list === "repairs")
+    choices.push([
+      "Every repair in view, with its outcome",
+      { layer: "repairs", ...repairQuery(view(), box) },
+    ]);
   choices.push(["Every site on the map", siteQuery(view(), box)]);
   if (listed.length)
     choices.push([`${counted(listed.length, "site")} listed`, { ids: `${listed}` }]);

@@ -5,7 +5,7 @@ import type { Site } from "../../shared/sites";
 import { go, view } from "../navigation";
 import { api, session } from "../session";
 import { meter, select, type Tone, tag } from "../ui/parts";
-import { type Box, isOpen, REPAIR_DAYS, siteQuery, workStatuses } from "../view";
+import { type Box, isOpen, REPAIR_DAYS, repairQuery, siteQuery, workStatuses } from "../view";
 import { ago, counted, number, percent } from "../words";
 import { statusTag } from "./status";
 
@@ -84,14 +84,8 @@ export async function repairList(
   limit: number,
   signal: AbortSignal,
 ): Promise<Listing> {
-  const { days } = view();
-  // A failed repair is an open site again, so a filter on status or work would hide it.
-  const filtered = { ...view(), status: [], work: [] };
-  const query = new URLSearchParams({
-    ...siteQuery(filtered, box),
-    days: `${days}`,
-    limit: `${limit}`,
-  });
+  const query = new URLSearchParams({ ...repairQuery(view(), box), limit: `${limit}` });
+  const { days, ...filters } = repairQuery(view(), null);
   type Reply = {
     counts: Record<Outcome, number>;
     sites: { site: Site; outcome: Outcome; repaired: string }[];
@@ -108,7 +102,7 @@ export async function repairList(
   );
   return {
     reply,
-    filters: siteQuery(filtered, null),
+    filters,
     count,
     heading: `${counted(count, "repair")} in view`,
     introduction: el(

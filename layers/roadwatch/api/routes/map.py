@@ -9,7 +9,7 @@ from roadwatch.geo import Box
 from roadwatch.service import map_roads, map_views, work_list
 from roadwatch.service.map_roads import Layer, MapRoads
 from roadwatch.service.map_views import Coverage, Extent, Found, MapSites
-from roadwatch.service.work_list import Repairs, WorkList
+from roadwatch.service.work_list import MAX_REPAIR_DAYS, Repairs, WorkList
 
 routes = Routes()
 
@@ -19,7 +19,7 @@ class ListQuery(SiteQuery):
 
 
 class RepairQuery(ListQuery):
-    days: int = Field(30, ge=1, le=36_500, description="How far back to look")
+    days: int = Field(30, ge=1, le=MAX_REPAIR_DAYS, description="How far back to look")
 
 
 class SearchQuery(Query, str_strip_whitespace=True):
