@@ -67,6 +67,7 @@ def test_a_hole_felt_offline_is_sent_once_mapped_and_warned_of(
     phone.shows("Looking for GPS")
     phone.replay(between(drive, 100, 205))
     phone.stop()
+    phone.shows("2 finds.")
     phone.shows("No signal.")
     phone.page.reload()
     phone.shows("kB waiting")

@@ -12,6 +12,7 @@ function remembered<Value>(name: string, initial: Value): Signal<Value> {
 }
 
 export type Enrolment = { device: string; token: string; invite?: string };
+export type Totals = { distanceM: number; found: number; withheld: number; bytesAtStart: number };
 
 export const enrolment = remembered<Enrolment | null>("enrolment", null);
 /** Who this phone was before its access was withdrawn. Only the town can delete their data. */
@@ -20,6 +21,8 @@ export const formerDevices = remembered<string[]>("formerDevices", []);
 export const pendingInvite = remembered<string | null>("invite", null);
 /** True from Start until Stop, so that a reload carries on. */
 export const underWay = remembered("underWay", false);
+/** Of the drive that is under way, for the same reason. */
+export const totals = remembered<Totals | null>("totals", null);
 export const bytesUsed = remembered("bytesUsed", 0);
 export const lastSentPlace = remembered<Place | null>("lastSentPlace", null);
 /** When the town was last found to have too many sites to fetch at once. */

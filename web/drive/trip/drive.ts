@@ -1,6 +1,6 @@
 /** From Start to Stop: connects the sensors to the warnings, and to one trip after another. */
 
-import { signal } from "@preact/signals-core";
+import { effect, signal } from "@preact/signals-core";
 import { loadDetector, runModel } from "../models/run";
 import { clearDrivingNotices, notify } from "../notices";
 import { distanceM } from "../road/geo";
@@ -51,6 +51,7 @@ export class Drive {
   constructor(resumed?: Hold) {
     const stopped = this.#stopping.signal;
     clearDrivingNotices(); // a model may have answered after the last Stop
+    this.#keepTotals(resumed ? settings.totals.value : null);
     const wantsCamera =
       settings.useCamera.value || (this.collecting && settings.collectVideo.value);
     const extras = this.collecting ? watchExtras(stopped) : () => [];
@@ -95,6 +96,28 @@ export class Drive {
     this.#stopping.abort();
     clearDrivingNotices();
     await ending;
+  }
+
+  /** Starts from those of before a reload, and saves them for the next until Stop. */
+  #keepTotals(before: settings.Totals | null): void {
+    if (before) {
+      this.distanceM.value = before.distanceM;
+      this.found.value = before.found;
+      this.withheld.value = before.withheld;
+      this.#bytesAtStart = before.bytesAtStart;
+    }
+    const stopSaving = effect(() => {
+      settings.totals.value = {
+        distanceM: this.distanceM.value,
+        found: this.found.value,
+        withheld: this.withheld.value,
+        bytesAtStart: this.#bytesAtStart,
+      };
+    });
+    this.#stopping.signal.addEventListener("abort", () => {
+      stopSaving();
+      settings.totals.value = null;
+    });
   }
 
   #beginTrip(hold: Hold): void {
