@@ -38,6 +38,9 @@ def test_a_site_that_rested_on_deleted_reports_cannot_be_read_by_its_id(town, op
     (site,) = operator.sites()
     phone.call("DELETE", "/v1/me/data")
     refresh_all(town)
-    for path in (f"/v1/sites/{site['id']}", f"/v1/sites/{site['id']}/story"):
+    for path in (f"/v1/sites/{site['id']}{part}" for part in ("", "/story", "/crop")):
         with pytest.raises(NotFound, match="has left the map"):
             operator.call("GET", path)
+    for action, details in (("confirm", {}), ("repair", {"time": "2020-01-01T00:00:00Z"})):
+        with pytest.raises(NotFound, match="has left the map"):
+            operator.act(site["id"], action, **details)

@@ -47,7 +47,7 @@ def test_a_site_asked_for_by_number_is_never_left_out_in_silence(sqlite_town, cl
     assert ran.status == 1 and "there is no site 999" in ran.err
     withdrawn = add_site(sqlite_town, status="candidate", withdrawn=True)
     ran = cli("export", "--site", 1, "--site", withdrawn)
-    assert ran.status == 1 and f"site {withdrawn} is off the map" in ran.err
+    assert ran.status == 1 and f"site {withdrawn} has left the map" in ran.err
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -20,6 +20,7 @@ from roadwatch.service.job_runner import Outcome, Task
 from roadwatch.service.jobs import output_key
 from roadwatch.service.roads import every_segment
 from roadwatch.service.site_search import SiteSearch
+from roadwatch.service.sites import on_map
 from roadwatch.service.work_list import MAX_REPAIR_DAYS, recent_repairs, to_repair
 from roadwatch.sites import SiteProperties, site_feature
 from roadwatch.store import access, evidence_views, repairs, sites, work_list
@@ -89,7 +90,8 @@ class ExportOptions(SiteSearch):
 def export(town: Town, options: ExportOptions, target: BinaryIO, most: int | None = None) -> None:
     """Raises TooLarge on meeting more than `most` features."""
     with town.database.reading() as db:
-        ids = [_standing(db, site_id) for site_id in options.ids]
+        # A number from an old list may be mistyped, or of a site merged or withdrawn since.
+        ids = [on_map(sites.resolve(db, site_id))["id"] for site_id in options.ids]
         options = options.model_copy(update={"ids": ids})
         if options.format == "work-order":
             return _work_order(town, db, options, target)
@@ -133,14 +135,6 @@ def layer_columns(name: str) -> list[str]:
     if name == "sites":
         return list(SiteProperties.__annotations__)
     return ["id", *LAYERS[name], "length_m", "passes", "devices", "last_seen"]
-
-
-def _standing(db: Connection, site_id: int) -> int:
-    """A number from an old list may be mistyped, or of a site merged or withdrawn since."""
-    row = sites.resolve(db, site_id)
-    if row["withdrawn"]:
-        raise NotFound(f"site {site_id} is off the map: the evidence no longer supports it")
-    return int(row["id"])
 
 
 def _at_most(features: Iterator[Feature], most: int) -> Iterator[Feature]:

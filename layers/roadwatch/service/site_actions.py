@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from roadwatch.errors import Conflict
 from roadwatch.reports import IN_THE_FUTURE, Time, latest_believable_ms
+from roadwatch.service.sites import on_map
 from roadwatch.sites import ActionName, DismissReason, SiteFeature, site_feature
 from roadwatch.store import news, repairs, sites
 from roadwatch.store.database import Connection
@@ -53,7 +54,7 @@ def act_on_sites(
     """On all of them, or, if one does not allow it, on none."""
 
     def apply(db: Connection) -> list[SiteFeature]:
-        rows = [sites.resolve(db, site_id) for site_id in site_ids]
+        rows = [on_map(sites.resolve(db, site_id)) for site_id in site_ids]
         for row in rows:
             if action.time and to_ms(action.time) < row["first_seen_ms"]:
                 found = rfc3339(row["first_seen_ms"])

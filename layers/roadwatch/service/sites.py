@@ -70,7 +70,7 @@ def read_site(town: Town, caller: Caller, site_id: int) -> SiteFeature:
         row = sites.resolve(db, site_id)
     if caller.role != "operator" and row["status"] != "confirmed":
         raise NotFound(f"there is no site {site_id}")
-    return _feature_on_map(caller.told(row))
+    return site_feature(caller.told(on_map(row)))
 
 
 def sites_extent(town: Town, caller: Caller) -> Box | None:
@@ -80,10 +80,10 @@ def sites_extent(town: Town, caller: Caller) -> Box | None:
 
 def read_story(town: Town, site_id: int) -> SiteStory:
     with town.database.reading() as db:
-        row = sites.resolve(db, site_id)
+        row = on_map(sites.resolve(db, site_id))
         days, history = evidence_views.timeline(db, row["id"]), sites.history(db, row["id"])
         failed_ms = repairs.failed_ms(db, row["id"])
-    site = _feature_on_map(row)
+    site = site_feature(row)
     return SiteStory(
         site=site,
         explanation=explain(site["properties"], row["case_number"]),
@@ -95,16 +95,16 @@ def read_story(town: Town, site_id: int) -> SiteStory:
     )
 
 
-def _feature_on_map(row: Mapping[Any, Any]) -> SiteFeature:
-    """A withdrawn site still has its last facts, whose sender may have deleted them."""
+def on_map(row: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Refuses a withdrawn site. It still has its last facts, whose sender may have deleted them."""
     if row["withdrawn"]:
         raise NotFound(f"site {row['id']} has left the map: no evidence supports it now")
-    return site_feature(row)
+    return row
 
 
 def read_crop(town: Town, site_id: int) -> bytes:
     with town.database.reading() as db:
-        key = sites.resolve(db, site_id)["crop"]
+        key = on_map(sites.resolve(db, site_id))["crop"]
     if key is None:
         raise NotFound(f"site {site_id} has no picture")
     return town.files.read(key)
