@@ -14,7 +14,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from bench import fusion_towns as towns
 from bench.timing import data_folder, table
@@ -69,7 +68,7 @@ def accuracy(scratch: Path) -> None:
 def speed(city: Path, tenth: Path) -> None:
     uploads = towns.simulate(city, CITY)
     late = hold_back(uploads, LATE_TRIPS)
-    loads_s = cpu_s(lambda: parse_each_line(uploads))
+    loads_s = elapsed_s(lambda: parse_each_line(uploads))
     import_s, _ = command(city / "store", "import", uploads)
     fuse_s, fuse_mb = command(city / "store", "fuse")
     start_s, _ = command(city / "store", "fuse")
@@ -79,22 +78,21 @@ def speed(city: Path, tenth: Path) -> None:
     town, trips_s = open_town(Settings(data=city / "store")), []
     for trip in late:
         import_reports(town, trip, ImportOptions())
-        trips_s.append(cpu_s(lambda: refresh_all(town)))
+        trips_s.append(elapsed_s(lambda: refresh_all(town)))
 
     scored = towns.Map.stored_in(city)
     places = scored.truth.metres(towns.reports_in(uploads))
     kmeans = KMeans(int((scored.truth.state != "repaired").sum()), n_init=1, random_state=0)
-    with threadpool_limits(1):
-        kmeans_s = cpu_s(lambda: kmeans.fit(places))
+    kmeans_s = elapsed_s(lambda: kmeans.fit(places))
     pairs = [
         ("k-means told k", kmeans_s, "roadwatch fuse", fuse_s),
         ("roadwatch import", import_s, "json.loads", loads_s),
         ("fuse, the city", fuse_s, "the usual town", tenth_s),
         ("fuse, less start-up", fuse_s - start_s, "one more trip", statistics.mean(trips_s)),
     ]
-    table([{"a": a, "CPU s": x, "b": b, "its CPU s": y, "a / b": x / y} for a, x, b, y in pairs])
+    table([{"a": a, "s": x, "b": b, "its s": y, "a / b": x / y} for a, x, b, y in pairs])
     stored_mb = (city / "store/roadwatch.db").stat().st_size / 1e6
-    sizes = {"reports": len(places), "fuse, MB at most": fuse_mb, "stored MB": stored_mb}
+    sizes = {"reports": len(places), "fuse, MB a process": fuse_mb, "stored MB": stored_mb}
     table([sizes | {"start-up s": start_s, **scored.scores()}])
 
 
@@ -116,14 +114,15 @@ def parse_each_line(uploads: Path) -> None:
             json.loads(line)
 
 
-def cpu_s(work: Callable[[], object]) -> float:
-    started = time.process_time()
+def elapsed_s(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
     work()
-    return time.process_time() - started
+    return time.perf_counter() - started
 
 
 def command(store: Path, *arguments: str | Path) -> tuple[float, float]:
-    """The CPU seconds and peak megabytes of a whole `roadwatch` process."""
+    """The seconds that a whole command takes, and the peak megabytes of its largest process."""
+    started = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, "-m", "roadwatch", *arguments],
         env=os.environ | {"ROADWATCH_DATA": str(store)},
@@ -133,7 +132,7 @@ def command(store: Path, *arguments: str | Path) -> tuple[float, float]:
     _, status, used = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"roadwatch {arguments[0]} failed")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+    return time.perf_counter() - started, used.ru_maxrss / 1024
 
 
 def main() -> None:
