@@ -255,13 +255,13 @@ def test_a_photo_timed_to_the_second_overrules_a_report_later_in_that_second(
     assert not sites(town, operator)
 
 
-@pytest.mark.parametrize(("alone", "year"), [(True, NOW.year), (False, 2000)])
-def test_time_corrects_the_clock_of_a_photo_that_comes_alone(
-    town, operator, cli, tmp_path, alone, year
-):
-    (folder := tmp_path / "photos").mkdir()
-    (photo := folder / "road.jpg").write_bytes(tagged(NOW.replace(2000)))
+def test_an_offset_corrects_the_clock_of_a_photo(town, operator, cli, tmp_path):
+    wrong = NOW.replace(2000)
+    (photo := tmp_path / "road.jpg").write_bytes(tagged(wrong))
+    cli("import", photo)
 
-    assert cli("import", photo if alone else folder, "--time", NOW.isoformat()).status == 0
+    assert "gives no date" in cli("import", photo, "--clock-offset", 1e30).err
+    assert cli("import", photo, "--clock-offset", (NOW - wrong).total_seconds()).status == 0
 
-    assert sites(town, operator)[0]["properties"]["first_seen"].startswith(str(year))
+    (site,) = sites(town, operator)
+    assert datetime.fromisoformat(site["properties"]["first_seen"]) == NOW

@@ -40,7 +40,6 @@ class Importer:
     clock_offset_s: float
     spacing_m: float
     as_json: bool
-    alone: bool  # there is one file, so --time is meant for it
 
     def run(self, sources: list[Source]) -> bool:
         """False if any file failed."""
@@ -135,7 +134,7 @@ class Importer:
         from roadwatch.cli.picture_imports import import_photo
 
         how = (self.options.for_recordings(), self.camera, self.options.device)
-        return import_photo(self.client, source.path, *how, self.alone)
+        return import_photo(self.client, source.path, *how, self.clock_offset_s)
 
     def _video(self, source: Source) -> Result:
         from roadwatch.cli.picture_imports import import_video

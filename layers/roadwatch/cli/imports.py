@@ -36,7 +36,7 @@ def import_files(
     ] = None,
     time: Annotated[
         str | None,
-        typer.Option("--time", "--start", help="Of one photo or drive; or of any with none."),
+        typer.Option("--time", "--start", help="Of rows or photos with none, or a drive's start."),
     ] = None,
     source: Literal["motion", "vision", "person"] | None = None,
     accuracy_m: Annotated[float | None, typer.Option(help="For rows with none.")] = None,
@@ -51,7 +51,7 @@ def import_files(
     ] = None,
     gpx: Annotated[Path | None, typer.Option(help="The track of a recording or video.")] = None,
     clock_offset: Annotated[
-        float, typer.Option(help="Seconds to add to a video's clock, to match its track.")
+        float, typer.Option(help="Seconds to add to the clock of a video or photo.")
     ] = 0,
     spacing: Annotated[
         float | None, typer.Option(help="Metres between the frames taken from a video.")
@@ -97,8 +97,7 @@ def import_files(
         raise BadInput(f"--{_OPTION_OF.get(name, name.replace('_', '-'))}:{cause}") from None
     spacing_m = FRAME_SPACING_M if spacing is None else spacing
     with opened_sources(paths, gpx) as sources:
-        how = (options, camera, clock_offset, spacing_m, as_json)
-        importer = Importer(connect(url, key), *how, alone=len(paths) == 1 and paths[0].is_file())
+        importer = Importer(connect(url, key), options, camera, clock_offset, spacing_m, as_json)
         if not importer.run(sources):
             raise typer.Exit(1)
 

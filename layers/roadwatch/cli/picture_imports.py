@@ -3,6 +3,7 @@
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +22,30 @@ FRAMES_IN_FLIGHT = 64  # sent before the first is waited for, so that the cloud 
 
 
 def import_photo(
-    client: Client, path: Path, options: ReadOptions, camera: Shot, device: str | None, alone: bool
+    client: Client,
+    path: Path,
+    options: ReadOptions,
+    camera: Shot,
+    device: str | None,
+    clock_offset_s: float,
 ) -> dict[str, Any]:
     shot = camera.model_dump(exclude_none=True)
-    if options.timezone or options.start:
+    if options.timezone or options.start or clock_offset_s:
         time = read_time(path, options.zone)
-        if options.start and (alone or time is None):
+        if time is not None:
+            time = _shifted(time, clock_offset_s)
+        elif options.start:
             time = parse_time(options.start, options.zone, options.day_first)
         shot |= {"time": time} if time else {}
     job = client.wait(client.start_job("picture", path, shot, id=content_id(path), device=device))
     return _tally([job]) | {"notes": job["result"].get("notes", [])}
+
+
+def _shifted(time: datetime, by_s: float) -> datetime:
+    try:
+        return time.astimezone(UTC) + timedelta(seconds=by_s)
+    except OverflowError, ValueError:
+        raise BadInput(f"--clock-offset: {by_s:g} s gives no date") from None
 
 
 def import_video(
