@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 
 from roadwatch.local import open_town
@@ -24,11 +24,31 @@ CELLS_AT_ONCE = 2
 def drafting_on_all_cores(town: Town) -> Iterator[Drafting]:
     count = min(os.process_cpu_count() or 1, MOST_PROCESSES)
     draft = partial(_draft, town.settings)
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_the_parent)
+    held = ExitStack()
 
-    def started_for(cells: Sequence[int]) -> bool:
-        if count == 1 or len(cells) < LEAST_CELLS:
-            return False
+    def is_worth_it(cells: Sequence[int]) -> bool:
+        return count > 1 and len(cells) >= LEAST_CELLS
+
+    @cache
+    def pool() -> ProcessPoolExecutor:
+        """Made only when wanted, since even an idle one starts a process."""
+        return held.enter_context(_started(count))
+
+    def drafts(cells: Sequence[int]) -> Iterator[Draft | None]:
+        if is_worth_it(cells):
+            with suppress(BrokenExecutor):  # one was killed, as for want of memory
+                yield from pool().map(draft, cells, chunksize=CELLS_AT_ONCE, buffersize=2 * count)
+
+    with held:
+        if is_worth_it(cells_waiting(town)):
+            pool()  # now, to be ready once the rates are learned
+        yield drafts
+
+
+@contextmanager
+def _started(count: int) -> Iterator[ProcessPoolExecutor]:
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_the_parent)
+    try:
         # A process inherits this, and so leaves Ctrl-C to its parent even while it starts.
         answer = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
@@ -36,16 +56,7 @@ def drafting_on_all_cores(town: Town) -> Iterator[Drafting]:
                 pool.submit(int)
         finally:
             signal.signal(signal.SIGINT, answer)
-        return True
-
-    def drafts(cells: Sequence[int]) -> Iterator[Draft | None]:
-        with suppress(BrokenExecutor):  # one was killed, as for want of memory
-            if started_for(cells):
-                yield from pool.map(draft, cells, chunksize=CELLS_AT_ONCE, buffersize=2 * count)
-
-    try:
-        started_for(cells_waiting(town))  # now, to be ready once the rates are learned
-        yield drafts
+        yield pool
     finally:
         pool.shutdown(cancel_futures=True)
 
