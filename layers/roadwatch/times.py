@@ -37,3 +37,7 @@ def rfc3339(time_ms: int | None) -> str | None:
     if time_ms is None:
         return None
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time_ms // 1000))
+
+
+def utc_date(time_ms: int) -> str:
+    return rfc3339(time_ms)[:10]

@@ -19,6 +19,7 @@ from roadwatch.fusion.arrays import (
 from roadwatch.fusion.evidence import Evidence, Reports, direction_of
 from roadwatch.fusion.rates import CONFIDENCE_BINS, MOTION, PERSON, VISION, Rates
 from roadwatch.fusion.steps import Steps
+from roadwatch.times import MINUTE_MS
 
 # Android defines accuracy as the radius that holds 68% of fixes: 1.5 standard deviations.
 SIGMAS_PER_ACCURACY = 1.5
@@ -27,7 +28,7 @@ DEFAULT_ACCURACY_M = 7.0
 PLACING_ERROR_M = np.array([2.5, 3.5, 3.5])
 MAX_SIGMA_M = 25.0
 PARKED_NOISE = 10.0
-FIX_REUSED_MS = 60_000  # by a phone that works, as for a second photo of a hole
+FIX_REUSED_MS = MINUTE_MS  # by a phone that works, as for a second photo of a hole
 FRAME_GAP_MS = 3000
 FRAME_GAP_M = 11.0  # the stretch of road in which a camera picks damage out
 FRAME_SPAN_M = 15.0

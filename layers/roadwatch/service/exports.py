@@ -27,7 +27,7 @@ from roadwatch.store import access, evidence_views, repairs, sites, work_list
 from roadwatch.store.database import Connection
 from roadwatch.store.geopackage import write_geopackage
 from roadwatch.store.sites import SiteFilter
-from roadwatch.times import from_ms, now_ms, rfc3339
+from roadwatch.times import from_ms, now_ms, rfc3339, utc_date
 from roadwatch.town import Town
 
 MAX_WORK_ORDER_SITES = 5000  # about a thousand pages
@@ -84,7 +84,7 @@ class ExportOptions(SiteSearch):
     @property
     def file_name(self) -> str:
         subject = "work-order" if self.format == "work-order" else self.layer
-        return f"roadwatch-{subject}-{rfc3339(now_ms())[:10]}.{FORMATS[self.format].suffix}"
+        return f"roadwatch-{subject}-{utc_date(now_ms())}.{FORMATS[self.format].suffix}"
 
 
 def export(town: Town, options: ExportOptions, target: BinaryIO, most: int | None = None) -> None:

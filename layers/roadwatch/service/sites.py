@@ -12,7 +12,7 @@ from roadwatch.service.access import Caller, shown
 from roadwatch.sites import SiteFeature, explain, site_feature
 from roadwatch.store import evidence_views, extents, repairs, sites
 from roadwatch.store.sites import SiteFilter
-from roadwatch.times import DAY_MS, day_start_ms, rfc3339
+from roadwatch.times import DAY_MS, day_start_ms, rfc3339, utc_date
 from roadwatch.town import Town
 
 
@@ -90,7 +90,7 @@ def read_story(town: Town, site_id: int) -> SiteStory:
         has_crop=row["crop"] is not None,
         decided=row["decision"] is not None,
         failed_repairs=[rfc3339(time_ms) for time_ms in failed_ms],
-        days=[Day(day=rfc3339(day.day_ms)[:10], hits=day.hits, misses=day.misses) for day in days],
+        days=[Day(day=utc_date(day.day_ms), hits=day.hits, misses=day.misses) for day in days],
         history=[Event(**shown(entry)) for entry in history],
     )
 

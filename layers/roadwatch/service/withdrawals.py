@@ -74,8 +74,8 @@ def _withdraw(town: Town, kind: str, job_id: str, db: Connection) -> list[str]:
             taken_ms = (each.start_ms + each.end_ms) // 2
             replace_stretches(db, "pavement", each.device_id, [], [(taken_ms, taken_ms)], job_id)
     jobs.delete(db, [job_id])
-    others = []
-    if kind == "recording" and analyses and not (row and row["options"].get("check")):
+    others, is_clip = [], row and row["options"].get("check")  # a clip gave no roughness
+    if kind == "recording" and analyses and not is_clip:
         spans = [(each.start_ms, each.end_ms) for each in analyses]
         replace_stretches(db, "roughness", analyses[0].device_id, [], spans)
         others = requeue_recordings(db, analyses[0].device_id, spans)

@@ -16,7 +16,7 @@ from roadwatch.store.evidence_views import REPLACED
 from roadwatch.store.tables.access import devices
 from roadwatch.store.tables.evidence import device_sources, reports, track_pieces, warnings
 from roadwatch.store.tables.sites import sites
-from roadwatch.times import DAY_MS
+from roadwatch.times import DAY_MS, day_start_ms
 
 # Counted back from a cell's newest evidence. An imported list is the town's own record, and stays.
 WINDOW_MS = 365 * DAY_MS
@@ -83,7 +83,7 @@ def read(db: Connection, cell: int) -> Windowed:
 
     newest_ms = int(max(found.time_ms.max(initial=0), pieces.start_ms.max(initial=0)))
     # Whole days, so that a busy cell drops evidence once a day and not at every refresh.
-    cutoff_ms = (newest_ms - WINDOW_MS) // DAY_MS * DAY_MS
+    cutoff_ms = day_start_ms(newest_ms - WINDOW_MS)
     old_reports, old_pieces = (
         (found.time_ms < cutoff_ms) & ~found.listed,
         pieces.start_ms < cutoff_ms,

@@ -6,7 +6,7 @@ from html import escape
 from typing import BinaryIO, NamedTuple
 
 from roadwatch.sites import SiteFeature, describe_damage
-from roadwatch.times import now_ms, rfc3339
+from roadwatch.times import now_ms, utc_date
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -45,7 +45,7 @@ class Item(NamedTuple):
 def write_work_order(
     items: Iterable[Item], count: int, map_url: str | None, target: BinaryIO
 ) -> None:
-    day = _day(now_ms())
+    day = utc_date(now_ms())
     summary = {0: "No site matches", 1: "1 site"}.get(count, f"{count} sites, most urgent first")
     heading = f"<header><h1>Work order</h1><p>{day} &middot; {summary}</p></header>"
     target.write(f"{_HEAD}<title>Work order {day}</title>\n<main>{heading}\n".encode())
@@ -64,8 +64,8 @@ def _article(number: int, item: Item, map_url: str | None) -> str:
         links.append(f'<a href="{escape(map_url)}/#site={site["id"]}">roadwatch map</a>')
     lines = [
         describe_damage(site),
-        *(f"The repair of {_day(time_ms)} failed." for time_ms in item.failed_repairs_ms),
-        *(f"Note of {_day(time_ms)}: {note}" for time_ms, note in item.notes),
+        *(f"The repair of {utc_date(time_ms)} failed." for time_ms in item.failed_repairs_ms),
+        *(f"Note of {utc_date(time_ms)}: {note}" for time_ms, note in item.notes),
     ]
     if item.case:
         lines.insert(0, f"311 case {item.case}")
@@ -81,7 +81,3 @@ def _article(number: int, item: Item, map_url: str | None) -> str:
         f"{''.join(f'<p>{escape(line)}</p>' for line in lines)}{_SIGN_OFF}</div>"
         f"{picture}</article>\n"
     )
-
-
-def _day(time_ms: int) -> str:
-    return rfc3339(time_ms)[:10]
